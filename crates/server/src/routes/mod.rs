@@ -9,6 +9,7 @@ mod findings;
 mod firehose;
 mod fleet;
 mod forwarding;
+mod grpc_frame;
 mod jaeger;
 mod lines;
 mod logs;

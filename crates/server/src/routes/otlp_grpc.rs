@@ -8,13 +8,14 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use bytes::{Buf, BufMut, Bytes};
+use bytes::{Buf, Bytes};
 use http_body_util::{BodyExt, Full};
 use loopscope_formats::otlp::{self, Encoding, Signal};
 use loopscope_model::UnixNanos;
 use tonic::{Code, Status};
 use utoipa_axum::router::OpenApiRouter;
 
+use super::grpc_frame;
 use crate::ingest::{Compression, Payload, Protocol};
 use crate::{ApiError, AppState};
 
@@ -49,22 +50,19 @@ async fn export(signal: Signal, state: AppState, request: Request) -> Result<Vec
 }
 
 fn remove_prefix(payload: &mut Payload, declared: Option<Compression>) -> Result<(), ApiError> {
-    let (flag, length) = (payload.bytes.try_get_u8(), payload.bytes.try_get_u32());
-    if length.ok().map(|length| length as usize) != Some(payload.bytes.len()) {
-        return Err(ApiError::bad_request("the body is not exactly one gRPC message"));
-    }
+    let flag = grpc_frame::compression_flag(&payload.bytes)
+        .ok_or_else(|| ApiError::bad_request("the body is not exactly one gRPC message"))?;
+    payload.bytes.advance(grpc_frame::PREFIX_BYTES);
     payload.compression = match (flag, declared) {
-        (Ok(0), _) => Compression::None,
-        (Ok(1), Some(compression)) => compression,
+        (0, _) => Compression::None,
+        (1, Some(compression)) => compression,
         _ => return Err(ApiError::bad_request("the message is marked as compressed, but no grpc-encoding says how")),
     };
     Ok(())
 }
 
 fn success(message: Vec<u8>) -> Response {
-    let mut frame = vec![0];
-    frame.put_u32(message.len() as u32);
-    frame.extend(message);
+    let frame = grpc_frame::uncompressed(&message);
     let trailers = HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), HeaderValue::from_static("0"))]);
     let body = Full::new(Bytes::from(frame)).with_trailers(async { Some(Ok(trailers)) });
     ([(header::CONTENT_TYPE, "application/grpc")], [ACCEPTED_ENCODINGS], Body::new(body)).into_response()

@@ -12,8 +12,9 @@ use super::layout::{Layout, Sink, Source};
 use super::{floats, ints};
 
 const MAX_FIELDS: usize = 24;
-/// A reader refuses a longer column rather than try to allocate it.
-const MAX_COLUMN: u64 = 1 << 31;
+/// A reader refuses a longer column rather than try to allocate it. A constant one takes a few bytes however long it
+/// is, so a fuzzer, which gets past checksums, would find nothing else.
+const MAX_COLUMN: u64 = if cfg!(fuzzing) { 1 << 11 } else { 1 << 31 };
 
 /// Records taken apart. Reusing one saves its allocations.
 #[derive(Default)]
