@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::catalog::Documents;
 use crate::client::wire::Unreadable;
-use crate::revisions;
+use crate::revisions::{self, Subject};
 use crate::shared::Shared;
 
 const COLLECTION: &str = "__ls_metadata";
@@ -54,6 +54,7 @@ impl Descriptions {
         let as_json = |one| serde_json::to_string(one).expect("a description is plain text");
         let changed: Vec<(&str, String)> = latest.into_iter().map(|(name, one)| (name, as_json(one))).collect();
         self.documents.write(COLLECTION, changed.iter().map(|(name, json)| (*name, Some(json.as_str())))).await?;
-        revisions::announce(&self.shared.cluster.shards[self.documents.shard(COLLECTION)], [TOPIC]).await
+        let shard = &self.shared.cluster.shards[self.documents.shard(COLLECTION)];
+        revisions::announce(shard, [(TOPIC, Subject::WHOLE)]).await
     }
 }

@@ -7,7 +7,8 @@ use futures_util::future::{join, join_all};
 use loopscope_store::{Result, RunSource};
 
 use crate::client::{Cluster, Shard, Table};
-use crate::{revisions, series};
+use crate::revisions::{self, Subject};
+use crate::series::{self, Deltas};
 
 pub struct Outgoing {
     pub shards: Vec<ForShard>,
@@ -18,9 +19,10 @@ pub struct Outgoing {
 #[derive(Default)]
 pub struct ForShard {
     records: Vec<(Table, Vec<u8>)>,
-    /// Rows of the series index, and the kinds of series among them.
+    /// Rows of the series index, and what they change.
     pub index: Vec<u8>,
-    pub kinds: BTreeSet<&'static str>,
+    pub changed: BTreeSet<(&'static str, Subject)>,
+    pub deltas: Deltas,
 }
 
 impl Outgoing {
@@ -45,16 +47,19 @@ impl Outgoing {
 
 impl ForShard {
     async fn send(self, shard: &Shard) -> Result<()> {
-        let Self { records, index, kinds } = self;
+        let Self { records, index, changed, deltas } = self;
         let register = async {
-            if kinds.is_empty() {
-                return Ok(());
+            if !index.is_empty() {
+                shard.insert(series::INDEX, index).await?;
             }
-            shard.insert(series::INDEX, index).await?;
-            revisions::announce(shard, kinds).await
+            revisions::announce(shard, changed).await
         };
-        let inserts = join_all(records.into_iter().map(|(table, rows)| shard.insert(table, rows)));
-        let (registered, inserted) = join(register, inserts).await;
-        inserted.into_iter().chain([registered]).collect()
+        let insert = async {
+            let inserted = join_all(records.into_iter().map(|(table, rows)| shard.insert(table, rows))).await;
+            inserted.into_iter().collect::<Result<()>>()?;
+            deltas.announce_late(shard).await
+        };
+        let (registered, inserted) = join(register, insert).await;
+        inserted.and(registered)
     }
 }

@@ -20,6 +20,10 @@ pub fn of(time: UnixMillis) -> u32 {
     (time.0 / (SECONDS * 1000)).clamp(0, LAST.into()) as u32
 }
 
+pub fn start(period: u32) -> UnixMillis {
+    UnixMillis(i64::from(period) * SECONDS * 1000)
+}
+
 #[inline]
 pub fn day(time: UnixMillis) -> u32 {
     of(time) / PER_DAY
@@ -62,7 +66,12 @@ impl Extent {
             Unit::Millis => (range.start.0, range.end.0),
             Unit::Nanos => (range.start.nanos().0, range.end.nanos().0.saturating_add(999_999)),
         };
-        query.and(format_args!("period BETWEEN {} AND {} OR period = {KEPT}", of(range.start), of(range.end)));
+        // As a hint it picks parts and granules, and the column is not read.
+        query.and(format_args!(
+            "indexHint(period BETWEEN {} AND {} OR period = {KEPT})",
+            of(range.start),
+            of(range.end)
+        ));
         query.and(format_args!("{} >= {first} AND {} <= {last}", self.end, self.start));
     }
 

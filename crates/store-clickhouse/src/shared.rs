@@ -5,7 +5,7 @@ use std::sync::Arc;
 use loopscope_store::Result;
 
 use crate::client::Cluster;
-use crate::revisions::Revisions;
+use crate::revisions::{Revisions, Subjects};
 
 pub struct Shared {
     pub cluster: Arc<Cluster>,
@@ -20,5 +20,9 @@ impl Shared {
 
     pub async fn revision(&self, shard: usize, topic: &str) -> Result<Option<u64>> {
         self.revisions[shard].current(&self.cluster.shards[shard], topic).await
+    }
+
+    pub async fn subjects(&self, shard: usize, topic: &'static str) -> Result<Subjects> {
+        self.revisions[shard].subjects(&self.cluster.shards[shard], topic).await
     }
 }

@@ -14,7 +14,8 @@ use crate::client::Cluster;
 use crate::events::{Logs, Spans};
 use crate::metadata::Descriptions;
 use crate::outgoing::Outgoing;
-use crate::series::{Index, Layout, Registry, Series};
+use crate::revisions::Subject;
+use crate::series::{Index, Registry, Series};
 use crate::shared::Shared;
 use crate::{OpenError, Options, activity, revisions, schema};
 
@@ -151,9 +152,8 @@ impl Store for ClickHouseStore {
     fn delete_run(&self, run: &RunSource) -> Result<()> {
         let (cluster, listed) = (&self.cluster, self.run_activity()?);
         let deleted = self.delete_records(run);
-        let kinds = [Sample::TABLE, HistogramSample::TABLE, Exemplar::TABLE, Point::TABLE, Observation::TABLE];
-        let topics = kinds.iter().map(|table| table.name).chain([StepPoint::TABLE.name, revisions::DELETIONS]);
-        let announcements = cluster.shards.iter().map(|shard| revisions::announce(shard, topics.clone()));
+        let deletion = [(revisions::DELETIONS, Subject::WHOLE)];
+        let announcements = cluster.shards.iter().map(|shard| revisions::announce(shard, deletion));
         let announced = cluster.wait(join_all(announcements)).into_iter().collect::<Result<()>>();
         if let Err(error) = deleted.and(announced) {
             // The run stays listed, so that it can be deleted again, but it is no longer what was cached of it.

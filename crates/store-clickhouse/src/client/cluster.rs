@@ -10,7 +10,7 @@ use loopscope_store::Result;
 use tokio::runtime::{Builder, Handle, Runtime};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::wire::{Read, Reader, Unreadable};
+use super::wire::{Read, Reader};
 use super::{Node, Shard, Statement, topology};
 use crate::{OpenError, Options};
 
@@ -56,23 +56,7 @@ impl Cluster {
         mut read: impl FnMut(&mut Reader<'_>) -> Read<T>,
         mut visit: impl FnMut(T),
     ) -> Result<()> {
-        let (mut answer, mut pending) = (self.wait(shard.open(statement))?, Vec::new());
-        while let Some(chunk) = self.wait(answer.next())? {
-            pending.extend_from_slice(&chunk);
-            let mut rest = Reader(&pending);
-            loop {
-                let mut row = rest;
-                match read(&mut row) {
-                    Ok(item) => visit(item),
-                    Err(Unreadable::Short) => break,
-                    Err(error) => return Err(error.into()),
-                }
-                rest = row;
-            }
-            let used = pending.len() - rest.0.len();
-            pending.drain(..used);
-        }
-        if pending.is_empty() { Ok(()) } else { Err(Unreadable::Short.into()) }
+        self.wait(async { shard.open(statement).await?.visit(|row| read(row).map(&mut visit)).await })
     }
 }
 

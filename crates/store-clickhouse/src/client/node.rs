@@ -12,6 +12,7 @@ use hyper_util::rt::TokioExecutor;
 use loopscope_store::{Result, StoreError};
 
 use super::Statement;
+use super::wire::{Read, Reader, Unreadable};
 use crate::{NodeUrl, OpenError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -154,7 +155,27 @@ pub struct Answer<'a> {
 }
 
 impl Answer<'_> {
-    pub async fn next(&mut self) -> Result<Option<Bytes>> {
+    /// Has `take` read one row or block after another as they arrive, so that an answer takes little memory.
+    pub async fn visit(mut self, mut take: impl FnMut(&mut Reader<'_>) -> Read<()>) -> Result<()> {
+        let mut pending = Vec::new();
+        while let Some(chunk) = self.next().await? {
+            pending.extend_from_slice(&chunk);
+            let mut rest = Reader(&pending);
+            loop {
+                let mut further = rest;
+                match take(&mut further) {
+                    Ok(()) => rest = further,
+                    Err(Unreadable::Short) => break,
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            let used = pending.len() - rest.0.len();
+            pending.drain(..used);
+        }
+        if pending.is_empty() { Ok(()) } else { Err(Unreadable::Short.into()) }
+    }
+
+    async fn next(&mut self) -> Result<Option<Bytes>> {
         match (self.first.take(), &mut self.rest) {
             (None, Some(cursor)) => self.node.within(PATIENCE, cursor.next()).await,
             (first, _) => Ok(first),

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::commit::{Destination, Queue};
 use super::node::Answer;
+use super::wire::{Read, Reader};
 use super::{Node, Statement, Table};
 
 pub struct Shard {
@@ -41,6 +42,11 @@ impl Shard {
 
     pub async fn fetch(&self, statement: &Statement) -> Result<Vec<u8>> {
         self.on_any_replica(|node| node.fetch(statement)).await
+    }
+
+    /// As [`Answer::visit`]. Where a replica breaks off, `take` gets the next one's answer from its start.
+    pub async fn visit(&self, statement: &Statement, take: &impl Fn(&mut Reader<'_>) -> Read<()>) -> Result<()> {
+        self.on_any_replica(|node| async move { node.open(statement).await?.visit(take).await }).await
     }
 
     pub async fn open(&self, statement: &Statement) -> Result<Answer<'_>> {

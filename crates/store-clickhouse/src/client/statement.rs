@@ -74,6 +74,12 @@ impl Query {
         self.and(format_args!("{column} IN ({})", list.join(",")))
     }
 
+    /// Lets the conditions so far pick parts and granules only, so that their columns need not be read.
+    pub fn make_hint(&mut self) -> &mut Self {
+        self.conditions = vec![format!("indexHint({})", self.condition())];
+        self
+    }
+
     /// All of the conditions so far, as one.
     pub fn condition(&self) -> String {
         if self.conditions.is_empty() { "1".into() } else { self.conditions.join(" AND ") }

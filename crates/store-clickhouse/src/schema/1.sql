@@ -71,6 +71,19 @@ PRIMARY KEY (family, period, series)
 ORDER BY (family, period, series, identity, position, start, content)
 SETTINGS @common, index_granularity = 1024, ttl_only_drop_parts = 1;
 
+-- What the deltas of a series came to before a period. Any row can be worked out again.
+CREATE TABLE IF NOT EXISTS totals (
+    family UInt32 CODEC(ZSTD(1)),
+    series UInt64 CODEC(ZSTD(1)),
+    period UInt32 CODEC(ZSTD(1)),
+    revision UInt64 CODEC(ZSTD(1)),
+    content String CODEC(ZSTD(1)),
+    written DateTime DEFAULT now() CODEC(ZSTD(1))
+) ENGINE = @Replacing
+ORDER BY (family, series, period, revision)
+TTL written + INTERVAL 30 DAY
+SETTINGS @common, index_granularity = 1024;
+
 CREATE TABLE IF NOT EXISTS observations (
     family UInt32 CODEC(ZSTD(1)),
     period UInt32 CODEC(ZSTD(1)),
@@ -182,8 +195,9 @@ ORDER BY (run, job, instance)
 SETTINGS @common;
 
 CREATE TABLE IF NOT EXISTS revisions (
-    topic String,
+    subject UInt32,
+    topic LowCardinality(String),
     revision UInt64
 ) ENGINE = @Summing
-ORDER BY topic
-SETTINGS @common;
+ORDER BY (subject, topic)
+SETTINGS @common, index_granularity = 1024;

@@ -25,6 +25,8 @@ const VERSION: &str = "version";
 const PLACE: &str = "place";
 /// Set once every node has its tables. From then on, a node without them has lost its data.
 const COMPLETE: &str = "complete";
+/// Spans are kept this much longer, so that even a run that was imported just in time gets its summary.
+const TIME_TO_SUMMARISE: Duration = Duration::from_secs(3600);
 
 pub async fn install(cluster: &Cluster, options: &Options) -> Result<(), OpenError> {
     let nodes = cluster.shards.iter().zip(1..).flat_map(|(shard, number)| {
@@ -120,7 +122,8 @@ impl Site<'_> {
 
     async fn set_ttls(&self, retention: &Retention, facts: &Facts) -> Result<()> {
         let of_metrics = ["series", "samples", "histograms", "exemplars", "points", "observations"];
-        let of_events = [("spans", retention.spans), ("logs", retention.logs)];
+        let of_events =
+            [("spans", retention.spans.map(|age| age.saturating_add(TIME_TO_SUMMARISE))), ("logs", retention.logs)];
         for (table, age) in of_metrics.map(|table| (table, retention.metrics)).into_iter().chain(of_events) {
             let (fact, ttl) = (format!("ttl of {table}"), period::ttl(age.unwrap_or(Duration::MAX)));
             if facts.get(&fact).map_or(age.is_some(), |current| *current != ttl) {

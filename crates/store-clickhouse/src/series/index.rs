@@ -6,12 +6,14 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 use loopscope_model::{Labels, Selector, TimeRange, label};
 use loopscope_store::Result;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::cache::Cache;
 use super::{Key, content, matching};
 use crate::client::wire::{Read, Reader};
 use crate::client::{Query, Statement, Table};
 use crate::period;
+use crate::revisions::{DELETIONS, Subject};
 use crate::shared::Shared;
 
 pub const INDEX: Table =
@@ -47,6 +49,15 @@ impl Search<'_> {
         let is_whole = matching::push_down(&mut query, self.selector);
         (query, is_whole)
     }
+}
+
+/// What a new series with these labels changes, from the widest to the narrowest. It is part of the stored format.
+pub fn subjects<'a>(value_of: impl Fn(&str) -> Option<&'a str>) -> impl Iterator<Item = Subject> {
+    let own = [label::ORIGINAL_NAME, label::NAME, label::RUN].into_iter().zip(0..).filter_map(move |(name, sort)| {
+        let value = value_of(name).filter(|value| !value.is_empty())?;
+        Some(Subject::new(sort, xxh3_64(value.as_bytes())))
+    });
+    std::iter::once(Subject::WHOLE).chain(own)
 }
 
 impl Index {
@@ -89,31 +100,16 @@ impl Index {
         Ok(answers.iter().flat_map(|texts| texts.iter().cloned()).collect())
     }
 
-    /// Views look for hundreds of metrics, of which few exist. One list of names answers for all the others.
-    async fn lacks_metric(&self, shard: usize, revision: u64, search: Search<'_>) -> Result<bool> {
-        for label in [label::NAME, label::ORIGINAL_NAME] {
-            let Some(name) = search.selector.required(label) else { continue };
-            let key = (shard, format!("{label} of {}", search.kind));
-            let names = match self.texts.get(&key, revision) {
-                Some(names) => names,
-                None => {
-                    let mut query = Query::default();
-                    let head = format!("SELECT DISTINCT {} FROM series", matching::column(&mut query, label));
-                    let statement = query.and_equal("kind", search.kind).statement(head, "ORDER BY 1");
-                    let bytes = self.shared.cluster.shards[shard].fetch(&statement).await?;
-                    let names = Reader(&bytes).rows(Reader::string)?.into();
-                    self.texts.put(key, revision, &names, bytes.len());
-                    names
-                }
-            };
-            if names.binary_search_by(|other| other.as_str().cmp(name)).is_err() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    /// What changes when the search's answer may. `None` where the shard has never had such a series: views look for
+    /// hundreds of metrics, of which few exist.
+    async fn revision(&self, shard: usize, search: Search<'_>) -> Result<Option<u64>> {
+        let revisions = self.shared.subjects(shard, search.kind).await?;
+        let narrowest = subjects(|name| search.selector.required(name)).try_fold(&0, |_, it| revisions.get(&it));
+        let Some(revision) = narrowest else { return Ok(None) };
+        Ok(Some(revision.wrapping_add(self.shared.revision(shard, DELETIONS).await?.unwrap_or_default())))
     }
 
-    /// Asks the shards that have series of the kind, unless they have answered since those last changed.
+    /// Asks the shards that may have such series, unless they have answered since those last changed.
     fn ask<T>(
         &self,
         cache: &Cache<T>,
@@ -123,10 +119,7 @@ impl Index {
     ) -> Result<Vec<Arc<[T]>>> {
         let cluster = &self.shared.cluster;
         let ask_shard = async |shard: usize| -> Result<Arc<[T]>> {
-            let Some(revision) = self.shared.revision(shard, search.kind).await? else { return Ok([].into()) };
-            if self.lacks_metric(shard, revision, search).await? {
-                return Ok([].into());
-            }
+            let Some(revision) = self.revision(shard, search).await? else { return Ok([].into()) };
             let matchers: Vec<_> = search.selector.matchers.iter().map(|it| (it.name(), it.op(), it.value())).collect();
             let key = (shard, format!("{statement:?} {matchers:?}"));
             if let Some(answer) = cache.get(&key, revision) {

@@ -7,6 +7,7 @@ use loopscope_model::{
 };
 
 use super::content;
+use super::reading::Gathered;
 use crate::client::Table;
 use crate::client::wire::{Read, Reader, Unreadable, Writer};
 use crate::period::{Extent, Unit};
@@ -35,15 +36,19 @@ pub trait Layout: Record {
         false
     }
 
+    /// Whether it counts towards its series' [total](super::totals).
+    fn is_delta(&self) -> bool {
+        false
+    }
+
     fn write(&self, out: &mut Writer<'_>);
 
     fn read(row: &mut Reader<'_>) -> Read<Self>;
 
-    /// Gives each record of an answer, with its series.
-    fn decode(mut answer: Reader<'_>, mut take: impl FnMut(u64, Self)) -> Read<()> {
-        while !answer.0.is_empty() {
-            take(answer.number()?, Self::read(&mut answer)?);
-        }
+    /// Takes the next row or block of an answer. It takes nothing of one that has not arrived whole.
+    fn decode(answer: &mut Reader<'_>, gathered: &mut Gathered<Self>) -> Read<()> {
+        let (series, record) = (answer.number()?, Self::read(answer)?);
+        gathered.add(series, std::iter::once(record));
         Ok(())
     }
 }
@@ -66,13 +71,15 @@ impl Layout for Sample {
     }
 
     /// ClickHouse writes columns many times faster than rows.
-    fn decode(mut answer: Reader<'_>, mut take: impl FnMut(u64, Self)) -> Read<()> {
-        while !answer.0.is_empty() {
-            let [series, times, values] = answer.columns()?;
-            for ((&series, &time), &value) in series.iter().zip(times).zip(values) {
-                let (time, value) = (UnixMillis(i64::from_le_bytes(time)), f64::from_le_bytes(value));
-                take(u64::from_le_bytes(series), Self { time, value });
-            }
+    fn decode(answer: &mut Reader<'_>, gathered: &mut Gathered<Self>) -> Read<()> {
+        let [series, times, values] = answer.columns()?;
+        let sample =
+            |(&time, &value)| Self { time: UnixMillis(i64::from_le_bytes(time)), value: f64::from_le_bytes(value) };
+        let mut start = 0;
+        for same in series.chunk_by(|a, b| a == b) {
+            let rows = start..start + same.len();
+            start = rows.end;
+            gathered.add(u64::from_le_bytes(same[0]), times[rows.clone()].iter().zip(&values[rows]).map(sample));
         }
         Ok(())
     }
@@ -122,6 +129,10 @@ impl Layout for Point {
 
     fn is_timeless(&self) -> bool {
         self.identity == PointIdentity::Repeated
+    }
+
+    fn is_delta(&self) -> bool {
+        self.identity == PointIdentity::Interval
     }
 
     fn write(&self, out: &mut Writer<'_>) {

@@ -9,6 +9,7 @@ mod matching;
 mod reading;
 mod selection;
 mod table;
+mod totals;
 mod write;
 
 use loopscope_model::{Labels, label};
@@ -17,6 +18,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 pub use self::index::{INDEX, Index};
 pub use self::layout::Layout;
 pub use self::table::Series;
+pub use self::totals::Deltas;
 pub use self::write::Registry;
 
 /// Where a series' records lie in their table. Every server works out the same key, and it is part of the format.

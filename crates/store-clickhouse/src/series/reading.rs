@@ -1,5 +1,6 @@
 //! Fetches the records of many series, or counts them, with one request to each shard.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
@@ -10,7 +11,7 @@ use loopscope_store::{Result, SeriesStats};
 
 use super::Layout;
 use super::index::Found;
-use crate::client::wire::Reader;
+use crate::client::wire::{Read, Reader};
 use crate::client::{BY_KEY, Cluster, Query, Statement};
 
 /// For each shard.
@@ -45,6 +46,24 @@ impl<'a> Among<'a> {
     }
 }
 
+/// The records of an answer, by series.
+pub struct Gathered<R> {
+    places: HashMap<u64, usize>,
+    records: Vec<Vec<R>>,
+    /// How many more may come. `None` once there were too many.
+    room: Option<u64>,
+}
+
+impl<R> Gathered<R> {
+    #[inline]
+    pub fn add(&mut self, series: u64, records: impl ExactSizeIterator<Item = R>) {
+        self.room = self.room.and_then(|room| room.checked_sub(records.len() as u64));
+        if let (Some(_), Some(&place)) = (self.room, self.places.get(&series)) {
+            self.records[place].extend(records);
+        }
+    }
+}
+
 impl<'a, R: Layout> Reading<'a, R> {
     pub fn new(cluster: &'a Cluster, range: TimeRange) -> Self {
         Self { cluster, range, stride: None, only: None, kind: PhantomData }
@@ -67,24 +86,11 @@ impl<'a, R: Layout> Reading<'a, R> {
         let head = format!("SELECT series, {columns} FROM {}", R::TABLE.name);
         let tail = format!("{grouping} {cut} {BY_KEY} FORMAT {}", R::FORMAT);
 
-        let places = among.places();
-        let (mut records, mut rows) = (vec![Vec::new(); among.series().len()], 0);
-        // A series' rows come together, so the last look-up usually holds.
-        let mut last = None;
-        self.fetch(among, &head, &tail, |answer| {
-            Ok(R::decode(answer, |series, record| {
-                let (_, place) = match last {
-                    Some((known, place)) if known == series => (known, place),
-                    _ => *last.insert((series, places.get(&series).copied())),
-                };
-                rows += 1;
-                if let Some(place) = place.filter(|_| rows <= limit) {
-                    records[place].push(record);
-                }
-            })?)
-        })?;
-        records.iter_mut().for_each(normalize);
-        Ok((rows <= limit).then_some(records))
+        let records = vec![Vec::new(); among.series().len()];
+        let mut gathered = Gathered { places: among.places(), records, room: Some(limit) };
+        self.fetch(among, &head, &tail, |answer| R::decode(answer, &mut gathered))?;
+        gathered.records.iter_mut().for_each(normalize);
+        Ok(gathered.room.map(|_| gathered.records))
     }
 
     /// `None` for a series that has no record in the range.
@@ -92,13 +98,11 @@ impl<'a, R: Layout> Reading<'a, R> {
         let (extent, table) = (R::EXTENT, R::TABLE.name);
         let head = format!("SELECT series, count(), min({}), max({}) FROM {table}", extent.start, extent.end);
         let (places, mut all) = (among.places(), vec![None; among.series().len()]);
-        self.fetch(among, &head, &format!("GROUP BY series {BY_KEY}"), |mut answer| {
-            while !answer.0.is_empty() {
-                let (series, records): (u64, u64) = (answer.number()?, answer.number()?);
-                let extent = TimeRange::new(extent.millis(answer.number()?), extent.millis(answer.number()?));
-                if let Some(&place) = places.get(&series) {
-                    all[place] = Some(SeriesStats { records, bytes: records * size_of::<R>() as u64, extent });
-                }
+        self.fetch(among, &head, &format!("GROUP BY series {BY_KEY}"), |row| {
+            let (series, records): (u64, u64) = (row.number()?, row.number()?);
+            let extent = TimeRange::new(extent.millis(row.number()?), extent.millis(row.number()?));
+            if let Some(&place) = places.get(&series) {
+                all[place] = Some(SeriesStats { records, bytes: records * size_of::<R>() as u64, extent });
             }
             Ok(())
         })?;
@@ -110,7 +114,7 @@ impl<'a, R: Layout> Reading<'a, R> {
         among: Among<'_>,
         head: &str,
         tail: &str,
-        mut take: impl FnMut(Reader<'_>) -> Result<()>,
+        take: impl FnMut(&mut Reader<'_>) -> Read<()>,
     ) -> Result<()> {
         let mut requests: Vec<(usize, usize, Statement)> = Vec::new();
         for shard in 0..self.cluster.shards.len() {
@@ -122,12 +126,11 @@ impl<'a, R: Layout> Reading<'a, R> {
             requests.extend(queries.iter().enumerate().map(|(turn, query)| (turn, shard, query.statement(head, tail))));
         }
         requests.sort_by_key(|&(turn, ..)| turn);
-        let answers = stream::iter(&requests).map(|(_, shard, statement)| self.cluster.shards[*shard].fetch(statement));
-        let mut answers = answers.buffer_unordered(REQUESTS_AT_ONCE * self.cluster.shards.len());
-        while let Some(answer) = self.cluster.wait(answers.try_next())? {
-            take(Reader(&answer))?;
-        }
-        Ok(())
+        let take = RefCell::new(take);
+        let visit = |rest: &mut Reader<'_>| take.borrow_mut()(rest);
+        let answers =
+            stream::iter(&requests).map(|(_, shard, statement)| self.cluster.shards[*shard].visit(statement, &visit));
+        self.cluster.wait(answers.buffer_unordered(REQUESTS_AT_ONCE * self.cluster.shards.len()).try_collect())
     }
 
     fn query(&self, series: &[&Found], lists_series: bool) -> Query {
@@ -135,7 +138,7 @@ impl<'a, R: Layout> Reading<'a, R> {
         let mut query = Query::default();
         query.and_listed("family", families.into_iter());
         if lists_series {
-            query.and_among("series", series.iter().map(|one| one.key.series));
+            query.make_hint().and_among("series", series.iter().map(|one| one.key.series));
         }
         R::EXTENT.restrict(&mut query, self.range);
         self.only.into_iter().for_each(|condition| _ = query.and(condition));

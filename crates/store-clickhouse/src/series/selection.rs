@@ -14,6 +14,7 @@ const USUAL_INTERVAL_MILLIS: u64 = 15_000;
 /// Records that were fetched ahead and are not yet read may fill this many pages.
 const PAGES_AHEAD: u64 = 4;
 
+/// It keeps their order, and leaves out those with no record.
 pub fn open<'a, R: Layout>(
     reading: Reading<'a, R>,
     found: &[Found],

@@ -9,7 +9,7 @@ use loopscope_store::{Result, Selection, SeriesTable};
 
 use super::index::{Found, Search};
 use super::reading::Reading;
-use super::{Index, Layout, selection};
+use super::{Index, Layout, selection, totals};
 use crate::client::Query;
 
 /// With a shorter stride too few records are left out to pay for grouping them.
@@ -81,15 +81,7 @@ impl<R: Layout> SeriesTable<R> for Series<R> {
 impl Series<Point> {
     pub fn delta_totals(&self, selector: &Selector, time: UnixMillis) -> Result<Vec<(Labels, PointValue)>> {
         let Some(last) = time.0.checked_sub(1).map(UnixMillis) else { return Ok(Vec::new()) };
-        let before = self.reading(TimeRange::new(UnixMillis::MIN, last));
-        let deltas = self.open(selector, Reading { only: Some("identity = 'interval'"), ..before })?;
-        let (mut totals, mut points) = (Vec::new(), Vec::new());
-        for (index, labels) in deltas.all_labels().enumerate() {
-            deltas.read(index, &mut points)?;
-            let mut total = PointValue::Absent;
-            points.iter().for_each(|point| total.accumulate(&point.value));
-            totals.extend((total != PointValue::Absent).then(|| (labels.clone(), total)));
-        }
-        Ok(totals)
+        let found = self.index.find(search::<Point>(selector, TimeRange::new(UnixMillis::MIN, last)))?;
+        totals::up_to(&self.index.shared, &found, last)
     }
 }

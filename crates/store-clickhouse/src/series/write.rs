@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::known::{Days, Known, KnownSeries, Registration};
-use super::{Key, Layout, content};
+use super::{Key, Layout, content, index};
 use crate::Options;
 use crate::client::wire::Writer;
 use crate::outgoing::Outgoing;
@@ -91,6 +91,9 @@ impl Writing<'_> {
         let mut rows = vec![Vec::new(); self.outgoing.shards.len()];
         for Entry { series, record } in entries {
             let Some(known) = &used[places[series.index()]].known else { continue };
+            if record.is_delta() && known.source.is_none() {
+                self.outgoing.shards[known.shard].deltas.add(known.key, record.extent().start);
+            }
             let is_kept = known.never_expires || record.is_timeless();
             let period = if is_kept { KEPT } else { period::of(record.extent().start) };
             record
@@ -174,7 +177,7 @@ impl Writing<'_> {
             content::write_labels(row.number(known.key.series), &labels);
             let last_period = if known.never_expires { KEPT } else { period::last_of_day(days.1) };
             row.number(days.0).number(days.1).number(last_period);
-            shard.kinds.insert(R::TABLE.name);
+            shard.changed.extend(index::subjects(|name| labels.get(name)).map(|subject| (R::TABLE.name, subject)));
             self.registrations.push((one.spelling, Registration { days, deletions }));
         }
         Ok(())
