@@ -24,10 +24,12 @@ def test_a_chart_becomes_a_rule_whose_alert_is_silenced(server: Server, page: Pa
     row = page.get_by_role("table", name="Active alerts").get_by_role("row").filter(has_text="QueueLong")
     expect(row).to_contain_text(POD)
     expect(row).to_contain_text("The value is 20")
+    page.set_viewport_size({"width": 390, "height": 800})
     row.get_by_role("button", name="Silence").click()
     page.get_by_role("dialog").get_by_role("button", name="Silence").click()
     expect(row).to_contain_text("Silenced")
 
+    page.set_viewport_size({"width": 1440, "height": 1000})
     page.get_by_role("link", name="Silences").click()
     page.get_by_role("button", name="End").click()
     expect(page.get_by_role("table", name="Silences")).to_contain_text("Ended")

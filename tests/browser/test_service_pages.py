@@ -69,6 +69,7 @@ def test_a_slow_service_leads_to_its_objective_its_pod_and_its_load_test(server:
 
     page.get_by_role("link", name="Scaling").click()
     expect(page.get_by_text("loopscope_namespace_requests_per_second")).to_be_visible()
+    expect(page.get_by_text("runs in")).to_be_hidden()
     page.get_by_role("link", name="load test").click()
     expect(page.get_by_text("No load test yet")).to_be_visible()
 

@@ -5,7 +5,8 @@ import { request, resource, send, type Resource } from "./client";
 import type * as T from "./types";
 
 const runPath = (id: string) => `/api/v1/runs/${encodeURIComponent(id)}`;
-const mutePath = (id: string) => `/api/v1/findings/${encodeURIComponent(id)}/mute`;
+const findingPath = (id: string) => `/api/v1/findings/${encodeURIComponent(id)}`;
+const mutePath = (id: string) => `${findingPath(id)}/mute`;
 
 export const api = {
   status: () => resource<T.Status>("/api/v1/status"),
@@ -24,6 +25,7 @@ export const api = {
   slower: (id: string, params: Params) => resource<T.SpeedComparison>(`${runPath(id)}/slower`, params),
   runFindings: (id: string, params: Params) => resource<T.RunDiagnosis>(`${runPath(id)}/findings`, params),
   findings: (range: TimeRange, params: Params) => overRange<T.FindingList>("/api/v1/findings", range, params),
+  finding: (id: string) => resource<T.Finding>(findingPath(id)),
   mute: (id: string, mute: { until?: number; reason?: string }) => send("PUT", mutePath(id), mute),
   unmute: (id: string) => send("DELETE", mutePath(id)),
   describeRun: (id: string, change: T.InfoChange) => send("PATCH", runPath(id), change),

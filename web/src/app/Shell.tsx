@@ -1,11 +1,12 @@
 // The frame around every page: navigation, theme and the `/` key.
-import { useEffect, useRef, type ReactNode } from "react";
+import { useEffect, useRef, useState, type ReactNode } from "react";
 import { Icon } from "../components/Icon";
 import { Link } from "../components/Link";
 import { groupBy } from "../lib/collections";
 import { usePath } from "../lib/router";
 import { toggleTheme, useTheme } from "../lib/theme";
-import { BASE } from "../lib/urls";
+import { BASE, urls } from "../lib/urls";
+import { FiringCount } from "./FiringCount";
 import { SECTIONS, type Section } from "./pages";
 import { SignOut } from "./SignOut";
 import { StorageNotice } from "./StorageNotice";
@@ -28,17 +29,23 @@ export function Shell({ current, children }: { current?: Section; children: Reac
     lastPath.current = path;
   }, [path]);
 
+  // On a phone the sections fold away behind a button.
+  const [menuOpen, setMenuOpen] = useState(false);
+
   return (
     <div className="shell">
       <a className="skip-link" href="#main">
         Skip to the page
       </a>
-      <header className="sidebar">
-        <Link to={`${BASE}/`} className="brand">
+      <header className={`sidebar ${menuOpen ? "is-open" : ""}`}>
+        <Link to={urls.home()} className="brand">
           <img src={`${BASE}/favicon.svg`} alt="" width={20} height={20} />
           <span className="nav-label">Loopscope</span>
         </Link>
-        <nav aria-label="Sections">
+        <button className="button menu-button" aria-expanded={menuOpen} onClick={() => setMenuOpen(!menuOpen)}>
+          <Icon name={menuOpen ? "close" : "menu"} /> Menu
+        </button>
+        <nav aria-label="Sections" onClick={() => setMenuOpen(false)}>
           {[...groupBy(SECTIONS, (section) => section.group)].map(([group, sections]) => (
             <div className="nav-group" key={group}>
               {group && <span className="nav-heading">{group}</span>}
@@ -52,6 +59,7 @@ export function Shell({ current, children }: { current?: Section; children: Reac
                 >
                   <Icon name={section.icon} />
                   <span className="nav-label">{section.title}</span>
+                  {section.path === "alerts" && <FiringCount />}
                 </Link>
               ))}
             </div>

@@ -10,6 +10,7 @@ import { DashboardsPage } from "../pages/dashboards/DashboardsPage";
 import { DriftPages } from "../pages/drift/DriftPages";
 import { ErrorsPage } from "../pages/errors/ErrorsPage";
 import { ExplorePage } from "../pages/explore/ExplorePage";
+import { FindingPage } from "../pages/finding/FindingPage";
 import { HomePage } from "../pages/home/HomePage";
 import { FleetPages } from "../pages/fleet/FleetPages";
 import { LogsPage } from "../pages/logs/LogsPage";
@@ -64,6 +65,7 @@ export function pageAt(path: string): { section?: Section; content: ReactNode } 
   const section = SECTIONS.find((candidate) => candidate.path === first);
   // A proxy may have decoded the slashes in an id.
   const id = decodeSegment(rest.join("/"));
+  if (first === "findings" && id) return { section: SECTIONS[0], content: <FindingPage id={id} /> };
   if (section && !id) return { section, content: <section.index /> };
   if (section?.item) return { section, content: <section.item id={id} /> };
   return { content: <NotFound /> };

@@ -6,7 +6,7 @@ import { Empty } from "./states";
 export function NotFound() {
   return (
     <Empty title="There is no page at this address">
-      <Link to={urls.runs()}>Go to the runs</Link>
+      <Link to={urls.home()}>Go to the home page</Link>
     </Empty>
   );
 }

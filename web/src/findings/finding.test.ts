@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Finding } from "../api/types";
 import { sortBy } from "../lib/collections";
-import { costsOf, culpritsOf, healthOrder, kindTitle, onsetOf, stateOf, tallyOf } from "./finding";
+import { costsOf, culpritsOf, healthOrder, kindTitle, onsetOf, pageOf, stateOf, tallyOf } from "./finding";
 import { findingMarkers } from "./markers";
 import { fold, openFinding } from "./selection";
 
@@ -100,4 +100,14 @@ test("faults mark a chart, and the open one shades it", () => {
     { x: 1200, until: undefined, label: "Slowdown", color: "--warning" },
   ]);
   expect(findingMarkers(list, "time", list[0])[0]).toMatchObject({ x: 5000, until: Infinity });
+});
+
+test("a finding's page is that of its most telling subject, over the time in which it held", () => {
+  const page = (changes: Partial<Finding>) => pageOf(finding("f", { time: 5000, end_time: 6000, ...changes }));
+  const pod = { namespace: "ml", pod: "a", node: "n" };
+  expect(page({ subject: { ...pod, run: "r" } })).toBe("/runs/r?finding=f");
+  expect(page({ subject: pod })).toBe("/fleet/pods/ml/a?finding=f&from=4100&to=6900");
+  expect(page({ kind: "drift", subject: { service: "s" } })).toMatch(/^\/drift\/services\/s\?/);
+  expect(page({ kind: "recurring_error", subject: { service: "s", node: "n" } })).toBeUndefined();
+  expect(page({ state: "withdrawn", subject: pod })).toBeUndefined();
 });

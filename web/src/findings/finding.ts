@@ -99,7 +99,11 @@ export function culpritsOf(
     run: (run) => urls.run(run, { finding: id }),
     gpu: (uuid) => urls.gpu(uuid, params),
     node: (name) => urls.node(name, params),
-    service: (name) => (isDrift ? urls.drift("services", name, withPast) : urls.service(name, params)),
+    service(name) {
+      // Whatever logs is a service, though it may serve no model.
+      if (finding.kind === "recurring_error") return urls.errors({ service: name, ...rangeAround(finding) });
+      return isDrift ? urls.drift("services", name, withPast) : urls.service(name, params);
+    },
     model: (name) => (isDrift ? urls.drift("models", name, withPast) : urls.model(name, withPast)),
     ...(namespace && { pod: (name: string) => urls.pod({ namespace, name }, params) }),
   };
@@ -108,6 +112,16 @@ export function culpritsOf(
     const name = key === "pod" && namespace ? `${namespace}/${value}` : value;
     return [{ key, value: name, url: pages[key]?.(value) }];
   });
+}
+
+/** The pages that list findings, the most telling first. */
+const HOMES = ["run", "service", "gpu", "model", "pod", "node"];
+
+/** The page that shows a finding among its subject's charts, if one does. */
+export function pageOf(finding: Pick<Finding, "id" | "kind" | "state" | "subject" | "time" | "end_time">) {
+  if (finding.state === "withdrawn" || (finding.kind === "recurring_error" && !finding.subject.run)) return undefined;
+  const culprits = culpritsOf(finding);
+  return HOMES.map((home) => culprits.find(({ key }) => key === home)?.url).find(Boolean);
 }
 
 /** What a run's badge leaves unsaid: how many faults it has had, and whether they still hold. */

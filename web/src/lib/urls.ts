@@ -60,6 +60,7 @@ const fleetUrl = (segments: string[], params: Params) =>
   [BASE, "fleet", ...segments.map(encodeURIComponent)].join("/") + withParams(params);
 
 export const urls = {
+  home: () => `${BASE}/`,
   runs: (params: Params = {}) => `${BASE}/runs${withParams(params)}`,
   run: (id: string, params: Params = {}) => `${BASE}/runs/${encodeURIComponent(id)}${withParams(params)}`,
   compare: (params: Params = {}) => `${BASE}/compare${withParams(params)}`,

@@ -1,20 +1,21 @@
 // The alerts that are pending or firing, from rules and from findings.
 import { alerting, type Alert } from "../../api/alerts";
 import { useQuery } from "../../api/useQuery";
-import { Ago, Pairs } from "../../components/bits";
+import { Ago, Badge, Pairs } from "../../components/bits";
 import { SearchBox } from "../../components/controls";
 import { Link } from "../../components/Link";
 import { Empty, Loaded } from "../../components/states";
 import { Table, type Column } from "../../components/Table";
+import { Prose } from "../../findings/Prose";
 import { matcher } from "../../lib/collections";
 import { useNow } from "../../lib/hooks";
 import { setParams, useParams } from "../../lib/router";
-import { BASE } from "../../lib/urls";
+import { BASE, urls } from "../../lib/urls";
 import { matchersFor } from "./expressions";
+import { gravestFirst, stateOf } from "./order";
 import { SilenceButton } from "./SilenceButton";
 import { StateBadge, stateOrder } from "./StateBadge";
 
-const stateOf = (alert: Alert) => (alert.muted ? "muted" : alert.silencedBy.length > 0 ? "silenced" : alert.state);
 const startOf = (alert: Alert) => Date.parse(alert.activeAt) / 1000;
 
 export function ActiveTab() {
@@ -48,7 +49,7 @@ export function ActiveTab() {
     <Loaded query={query}>
       {(alerts) => {
         if (alerts.length === 0) return <AllQuiet />;
-        const rows = alerts.filter(({ labels, annotations }) =>
+        const rows = gravestFirst(alerts).filter(({ labels, annotations }) =>
           matches([matchersFor(labels), ...Object.values(annotations)].join(" ")),
         );
         return (
@@ -75,20 +76,32 @@ export function ActiveTab() {
   );
 }
 
-function describe({ labels: { alertname, ...labels }, annotations: { summary, description, ...more }, link }: Alert) {
+function describe({ labels: { alertname, severity, ...all }, annotations, link }: Alert) {
+  const { summary, description, ...more } = annotations;
+  // A finding's id tells a reader nothing, and the link leads to it.
+  const labels = Object.fromEntries(Object.entries(all).filter(([name]) => name !== "finding"));
   return (
     <div className="stack tight alert-text">
       <div className="row">
         <Link to={BASE + link} title="See the evidence">
           <strong>{alertname}</strong>
         </Link>
+        {severity && <Badge tone={severity === "critical" ? "bad" : "neutral"}>{severity}</Badge>}
         <Pairs labels={labels} />
       </div>
-      {summary && <p>{summary}</p>}
-      {description && <p className="muted">{description}</p>}
+      {summary && (
+        <p>
+          <Prose text={summary} />
+        </p>
+      )}
+      {description && (
+        <p className="muted">
+          <Prose text={description} />
+        </p>
+      )}
       {Object.entries(more).map(([name, text]) => (
         <p key={name} className="muted">
-          {name}: {text}
+          {name}: <Prose text={text} />
         </p>
       ))}
     </div>
@@ -98,7 +111,10 @@ function describe({ labels: { alertname, ...labels }, annotations: { summary, de
 function AllQuiet() {
   return (
     <Empty title="Nothing is firing">
-      <p>Findings become alerts by themselves. For one of your own, chart a metric in Explore and choose Alert.</p>
+      <p>
+        Findings become alerts by themselves. For one of your own, chart a metric in{" "}
+        <Link to={urls.explore()}>Explore</Link> and choose Alert.
+      </p>
     </Empty>
   );
 }

@@ -4,6 +4,7 @@ import { dashboards, type Dashboard, type Saved } from "../../api/dashboards";
 import { useQuery } from "../../api/useQuery";
 import { Badge } from "../../components/bits";
 import { PageHeader } from "../../components/layout";
+import { Link } from "../../components/Link";
 import { Empty, Loaded } from "../../components/states";
 import { TimeRangePicker } from "../../components/TimeRangePicker";
 import { clamp } from "../../lib/collections";
@@ -29,7 +30,13 @@ export function DashboardPage({ id }: { id: string }) {
   return (
     <div className="page">
       {!query.data && <PageHeader title={id} parent={PARENT} />}
-      <Loaded query={query}>{(saved) => <Opened key={saved.id} first={saved} />}</Loaded>
+      {!query.data && query.error?.status === 404 ? (
+        <Empty title="There is no dashboard with this id">
+          <Link to={PARENT.url}>See all dashboards</Link>
+        </Empty>
+      ) : (
+        <Loaded query={query}>{(saved) => <Opened key={saved.id} first={saved} />}</Loaded>
+      )}
     </div>
   );
 }

@@ -12,6 +12,7 @@ import { rated } from "./gpus";
 import { CORES, shareOf } from "./names";
 import { NodeBadges } from "./NodesPage";
 import { EventTable, GpuTable, PodTable } from "./tables";
+import { TelemetryLinks } from "./Telemetry";
 import { UseStat } from "./use";
 
 export function NodePage({ name }: { name: string }) {
@@ -19,8 +20,9 @@ export function NodePage({ name }: { name: string }) {
   const query = useRangeQuery(range, fleet.node(name, range));
   const findings = useFindings(range);
   const badge = query.data && <NodeBadges node={query.data.node} />;
+  const actions = <TelemetryLinks source={{ node: name }} range={range} />;
   return (
-    <ItemFrame tab="nodes" noun="node" title={name} badge={badge} range={range} query={query}>
+    <ItemFrame tab="nodes" noun="node" title={name} badge={badge} actions={actions} range={range} query={query}>
       {({ node, gpus, pods, charts, grid, events }) => (
         <>
           <Facts

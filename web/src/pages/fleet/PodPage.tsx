@@ -17,6 +17,7 @@ import { rated } from "./gpus";
 import { NodeLink } from "./links";
 import { CORES } from "./names";
 import { EventTable, GpuTable, PhaseBadge, resourceColumns } from "./tables";
+import { TelemetryLinks } from "./Telemetry";
 import { UseStat } from "./use";
 
 type Container = PodDetail["containers"][number];
@@ -32,8 +33,9 @@ export function PodPage({ namespace, name }: PodRef) {
   const query = useRangeQuery(range, fleet.pod({ namespace, name }, range));
   const findings = useFindings(range);
   const badge = query.data && <PhaseBadge pod={query.data.pod} />;
+  const actions = <TelemetryLinks source={{ namespace, pod: name }} range={range} />;
   return (
-    <ItemFrame tab="pods" noun="pod" title={name} badge={badge} range={range} query={query}>
+    <ItemFrame tab="pods" noun="pod" title={name} badge={badge} actions={actions} range={range} query={query}>
       {(detail) => (
         <>
           <PodFacts pod={detail.pod} />

@@ -4,6 +4,8 @@ import { Empty } from "../../components/states";
 import { BASE } from "../../lib/urls";
 
 export const WATCH_COMMAND = "loopscope serve --kubernetes";
+const HELM_COMMAND =
+  "helm install loopscope deploy/chart --namespace loopscope --create-namespace \\\n  --set image.repository=$IMAGE";
 
 export function NoGpus() {
   return (
@@ -13,7 +15,7 @@ export function NoGpus() {
       <p>Or scrape a dcgm-exporter that is already there:</p>
       <Snippet text="loopscope serve --scrape http://localhost:9400/metrics" label="the command that scrapes" />
       <p>On Kubernetes, the chart does both, with an image built from deploy/Containerfile:</p>
-      <Snippet text="helm install loopscope deploy/chart --set image.repository=$IMAGE" label="the Helm command" />
+      <Snippet text={HELM_COMMAND} label="the Helm command" />
     </Empty>
   );
 }

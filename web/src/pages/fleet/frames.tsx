@@ -40,8 +40,15 @@ interface ItemProps<T> extends FrameProps<T> {
   noun: string;
   title: string;
   badge?: ReactNode;
+  actions?: ReactNode;
 }
 
+const REMEDY = (
+  <>
+    Its use comes from <code>loopscope agent</code>, <code>loopscope serve --kubernetes</code> or the usual exporters.
+  </>
+);
+
 export function ItemFrame<T>({ tab, ...page }: ItemProps<T>) {
-  return <RangedPage parent={{ title: TABS[tab].title, url: useTabUrl()(TABS[tab]) }} {...page} />;
+  return <RangedPage parent={{ title: TABS[tab].title, url: useTabUrl()(TABS[tab]) }} remedy={REMEDY} {...page} />;
 }

@@ -1,27 +1,36 @@
-// What needs attention, costliest first, over the latest runs; or, on a new server, how to send a run.
+// What needs attention, costliest first, over the services and the latest runs; or, on a new server, how to begin.
 import { useEffect } from "react";
+import { fleet } from "../../api/fleet";
 import { api } from "../../api/product";
-import type { FindingList as Listing, ListedRun } from "../../api/types";
+import { USUAL_RANGE } from "../../api/range";
+import { serving } from "../../api/services";
+import type { FindingList as Listing } from "../../api/types";
 import { useQuery, type Query } from "../../api/useQuery";
 import { Checkbox, Segmented } from "../../components/controls";
-import { PageHeader, Section, Stat, Stats } from "../../components/layout";
+import { PageHeader, Section } from "../../components/layout";
 import { Link } from "../../components/Link";
-import { Loaded, Notice, QueryError } from "../../components/states";
+import { Loaded, Loading, Notice, QueryError } from "../../components/states";
 import { TimeRangePicker } from "../../components/TimeRangePicker";
 import { isFault } from "../../findings/finding";
 import { AllClear, FindingList } from "../../findings/FindingList";
 import { useFindings, WATCHED_RANGE } from "../../findings/useFindings";
 import { navigate, setParams, useParams } from "../../lib/router";
 import { timeRangeParam } from "../../lib/time";
-import { formatCount, formatGpuHours, plural } from "../../lib/units";
+import { formatCount, plural } from "../../lib/units";
 import { choiceParam, urls } from "../../lib/urls";
 import { GettingStarted } from "../runs/GettingStarted";
 import { pollSeconds } from "../runs/RunsPage";
 import { RunsTable } from "../runs/RunsTable";
-import { AREAS, areasOf, totalsOf, type Area } from "./attention";
+import { ServicesTable } from "../services/ServicesPage";
+import { AREAS, areasOf, type Area } from "./attention";
+import { OtherBeginnings, Totals } from "./Overview";
+import "./home.css";
 
 const FINDINGS_SHOWN = 10;
 const RUNS_SHOWN = 8;
+const SERVICES_SHOWN = 5;
+/** Reading a large fleet is costly, and finding none is not. */
+const pollFor = (count: number | undefined) => (count ? 60 : 5);
 /** An address with one of these asks for the table of runs. */
 const RUNS_PARAMS = ["q", "state", "where", "select", "page"];
 
@@ -38,6 +47,11 @@ function Home() {
   const range = timeRangeParam(useParams(), WATCHED_RANGE);
   const findings = useFindings(range);
   const runs = useQuery(api.runs(), { pollSeconds });
+  const served = useQuery(serving.services(USUAL_RANGE), { pollSeconds: (list) => pollFor(list?.services.length) });
+  const hardware = useQuery(fleet.gpus(USUAL_RANGE), { pollSeconds: (list) => pollFor(list?.gpus.length) });
+  const [services, gpus] = [served.data?.services ?? [], hardware.data?.gpus ?? []];
+  const isAnswered = [served, hardware].every(({ data, error }) => data ?? error);
+  const hasNothingElse = !findings.data?.total && services.length + gpus.length === 0;
   return (
     <div className="page">
       <PageHeader title="Home">
@@ -45,20 +59,37 @@ function Home() {
       </PageHeader>
       <Loaded query={runs}>
         {(list) =>
-          list.runs.length === 0 && !findings.data?.total ? (
-            <>
-              <QueryError query={findings} />
-              <GettingStarted />
-            </>
+          list.runs.length === 0 && hasNothingElse ? (
+            isAnswered ? (
+              <>
+                <QueryError query={findings} />
+                <GettingStarted />
+                <OtherBeginnings />
+              </>
+            ) : (
+              <Loading />
+            )
           ) : (
             <>
-              <Totals listing={findings.data} runs={list.runs} />
+              <Totals listing={findings.data} runs={list.runs} gpus={gpus} />
               <Attention query={findings} />
-              {list.runs.length > 0 && (
+              {served.data && services.length > 0 && (
                 <Section
-                  title="Latest runs"
-                  actions={<Link to={urls.runs()}>All {plural(list.runs.length, "run")}</Link>}
+                  title="Services"
+                  hint="Figures of the last hour"
+                  actions={<Link to={urls.services()}>All services</Link>}
                 >
+                  <ServicesTable
+                    services={services}
+                    findings={findings.data?.findings}
+                    end={served.data.end}
+                    pageSize={SERVICES_SHOWN}
+                    prefix="services."
+                  />
+                </Section>
+              )}
+              {list.runs.length > 0 && (
+                <Section title="Latest runs" actions={<Link to={urls.runs()}>All runs</Link>}>
                   <RunsTable runs={list.runs.slice(0, RUNS_SHOWN)} />
                 </Section>
               )}
@@ -67,28 +98,6 @@ function Home() {
         }
       </Loaded>
     </div>
-  );
-}
-
-function Totals({ listing, runs }: { listing: Listing | undefined; runs: ListedRun[] }) {
-  const totals = listing && totalsOf(listing.findings);
-  const running = runs.filter(({ state }) => state === "running");
-  const unwell = running.filter(({ health }) => health?.open).length;
-  return (
-    <Stats>
-      <Stat
-        label="Ongoing faults"
-        value={formatCount(totals?.open)}
-        detail={totals?.critical ? <span className="bad-text">{formatCount(totals.critical)} critical</span> : null}
-      />
-      <Stat label="Faults in this range" value={formatCount(totals?.faults)} />
-      <Stat label="GPU hours that they cost" value={totals?.gpuHours ? formatGpuHours(totals.gpuHours) : "–"} />
-      <Stat
-        label="Running now"
-        value={plural(running.length, "run")}
-        detail={unwell > 0 && <span className="warning-text">{formatCount(unwell)} unwell</span>}
-      />
-    </Stats>
   );
 }
 

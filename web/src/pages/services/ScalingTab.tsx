@@ -33,7 +33,7 @@ export function ScalingTab({ detail, range }: TabProps) {
                 entries={[
                   ["Workload", scaling.workload ?? "Not known from the pods' names"],
                   ["Namespace", scaling.namespace ?? "Not known"],
-                  ["Runs in", scaling.namespaces.join(", ") || "Not known"],
+                  ...elsewhere(scaling),
                   ["Replicas", `${formatCount(scaling.min_replicas)} to ${formatCount(scaling.max_replicas)}`],
                 ]}
               />
@@ -57,6 +57,12 @@ export function ScalingTab({ detail, range }: TabProps) {
       )}
     </Loaded>
   );
+}
+
+/** Each namespace is scaled by itself. */
+function elsewhere({ namespace, namespaces }: Scaling): [string, string][] {
+  const others = namespaces.filter((other) => other !== namespace);
+  return others.length > 0 ? [["Also runs in", others.join(", ")]] : [];
 }
 
 function Trigger({ signal, query, metric_type, threshold, basis }: Scaling["signals"][number]) {

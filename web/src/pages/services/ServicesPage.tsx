@@ -25,7 +25,7 @@ import { LoadTests } from "./LoadTests";
 import { hasFallenSilent, type SignalId } from "./signals";
 import "./services.css";
 
-const LIST = { id: "", title: "Models" };
+const LIST = { id: "", title: "Services" };
 const LOAD = { id: "load", title: "Load tests" };
 
 export function ServicesPage() {
@@ -103,16 +103,41 @@ function ServiceName({ name, engines, replicas }: Service) {
   );
 }
 
-function Services({ services, findings, end }: { services: Service[]; findings?: Finding[]; end: number }) {
+interface ListProps {
+  services: Service[];
+  findings?: Finding[];
+  end: number;
+}
+
+export function ServicesTable({
+  services,
+  findings,
+  end,
+  ...paging
+}: ListProps & { pageSize?: number; prefix?: string }) {
+  const rows = services.map((service) => ({
+    ...service,
+    health: findings ? healthOf(service.name, findings) : null,
+    isSilent: hasFallenSilent(service, end),
+  }));
+  return (
+    <div className="figures-table">
+      <Table
+        label="Services"
+        columns={COLUMNS}
+        rows={rows}
+        rowKey={(row) => row.name}
+        defaultSort="health"
+        {...paging}
+      />
+    </div>
+  );
+}
+
+function Services({ services, ...judged }: ListProps) {
   const search = useParams().get("q") ?? "";
   const matches = matcher(search);
-  const rows = services
-    .filter(({ name, engines }) => matches(`${name} ${nameEngines(engines)}`))
-    .map((service) => ({
-      ...service,
-      health: findings ? healthOf(service.name, findings) : null,
-      isSilent: hasFallenSilent(service, end),
-    }));
+  const rows = services.filter(({ name, engines }) => matches(`${name} ${nameEngines(engines)}`));
   return (
     <>
       <div className="row">
@@ -122,13 +147,7 @@ function Services({ services, findings, end }: { services: Service[]; findings?:
           <span className="minor"> · Under a P95 are its bounds. A dash is a figure that is not reported</span>
         </span>
       </div>
-      {rows.length > 0 ? (
-        <div className="figures-table">
-          <Table label="Services" columns={COLUMNS} rows={rows} rowKey={(row) => row.name} defaultSort="health" />
-        </div>
-      ) : (
-        <Empty title="No service matches" />
-      )}
+      {rows.length > 0 ? <ServicesTable services={rows} {...judged} /> : <Empty title="No service matches" />}
     </>
   );
 }

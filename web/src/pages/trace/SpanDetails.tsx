@@ -6,13 +6,14 @@ import { useQuery } from "../../api/useQuery";
 import { Properties, Severity, Snippet, Swatch } from "../../components/bits";
 import { Link } from "../../components/Link";
 import { Notice, QueryError } from "../../components/states";
-import { formatClock } from "../../lib/time";
+import { formatClock, timeRangeParams } from "../../lib/time";
 import { formatSeconds, formatShare } from "../../lib/units";
 import { urls } from "../../lib/urls";
 import { type Attributes, type Span, type Trace } from "./trace";
 
 const STACK_TRACE = "exception.stacktrace";
 const MOST_LOGS = 200;
+const POD_MARGIN_SECONDS = 900;
 
 export function SpanDetails({ trace, span }: { trace: Trace; span: Span }) {
   const exceptions = span.events.filter((event) => event.name === "exception");
@@ -64,7 +65,7 @@ export function SpanDetails({ trace, span }: { trace: Trace; span: Span }) {
           ))}
         </Part>
       )}
-      <Part title="Resource">
+      <Part title="Resource" hint={<PodLink trace={trace} span={span} />}>
         <AttributeList attributes={new Map([["service.name", span.service], ...span.resource])} />
       </Part>
       <p className="faint">
@@ -72,6 +73,14 @@ export function SpanDetails({ trace, span }: { trace: Trace; span: Span }) {
       </p>
     </aside>
   );
+}
+
+/** The pod that the span ran in, around the time of the trace. */
+function PodLink({ trace, span: { resource } }: { trace: Trace; span: Span }) {
+  const [namespace, name] = [resource.get("k8s.namespace.name"), resource.get("k8s.pod.name")];
+  if (!namespace || !name) return null;
+  const range = timeRangeParams([trace.start - POD_MARGIN_SECONDS, trace.start + trace.seconds + POD_MARGIN_SECONDS]);
+  return <Link to={urls.pod({ namespace, name }, range)}>Open its pod</Link>;
 }
 
 function Part({ title, hint, children }: { title: string; hint?: ReactNode; children: ReactNode }) {

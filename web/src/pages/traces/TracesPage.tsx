@@ -2,7 +2,7 @@
 import { mapResource } from "../../api/client";
 import { jaeger } from "../../api/jaeger";
 import { useQuery } from "../../api/useQuery";
-import { Badge, Meter } from "../../components/bits";
+import { Badge, Meter, Snippet } from "../../components/bits";
 import { Chip, Select } from "../../components/controls";
 import { PageHeader } from "../../components/layout";
 import { Link } from "../../components/Link";
@@ -13,7 +13,7 @@ import { extent } from "../../lib/collections";
 import { setParams, useParams } from "../../lib/router";
 import { formatTime, timeRangeParam } from "../../lib/time";
 import { formatCount, formatSeconds, plural } from "../../lib/units";
-import { urls } from "../../lib/urls";
+import { BASE, urls } from "../../lib/urls";
 import { buildTrace, type Trace } from "../trace/trace";
 import { LatencyScatter } from "./LatencyScatter";
 import { DEFAULT_LIMIT, searchParams } from "./search";
@@ -83,6 +83,7 @@ function NoTraces({ filtered, ofRun }: { filtered: boolean; ofRun: boolean }) {
         Send OpenTelemetry spans to this server. A span named <code>rl.loop</code> is an iteration; its children{" "}
         <code>rl.sample</code>, <code>rl.reward</code>, <code>rl.train</code> and <code>rl.sync</code> are its phases.
       </p>
+      <Snippet text={`export OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}${BASE}`} label="the variable" />
     </Empty>
   );
 }
