@@ -84,6 +84,13 @@ forward:
   # with the pod.
   destinations: []
 
+alerts:
+  # Rules, as under `groups` in a Prometheus rule file. Receivers' URLs are secrets, so they go in `server.extraEnv`, as
+  # LOOPSCOPE_SLACK_WEBHOOK, LOOPSCOPE_WEBHOOK or LOOPSCOPE_ALERTMANAGER.
+  groups: []
+  # Where people reach the UI, for the links in notifications. If empty, the forwarded port on localhost.
+  externalUrl: ""
+
 mlflow:
   # A tracking server. Its credentials go in `server.extraEnv`, as MLFLOW_TRACKING_TOKEN or the like.
   url: ""

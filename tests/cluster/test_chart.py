@@ -38,6 +38,7 @@ def as_its_pod(plane: ControlPlane, namespace: str, name: str, folder: Path) -> 
         "auth/token": (f"{name}-token", "token-file"),
         "scrape/prometheus.yml": (f"{name}-scrape", "prometheus.yml"),
         "forward/forward.yml": (f"{name}-forward", "forward.yml"),
+        "rules/rules.yml": (f"{name}-rules", "rules.yml"),
         "clickhouse/password": ("clickhouse", "password"),
     }
     port, given = free_port(), arguments(plane, namespace, f"deployments/{name}")
@@ -98,6 +99,9 @@ def test_every_option_installs_and_an_upgrade_keeps_the_token(
     destination = {"name": "out", "protocol": "remote_write", "url": f"http://127.0.0.1:{free_port()}"}
     values["forward"] = {"destinations": [destination]}
     values["server"] = {"serviceAccountAnnotations": {"eks.amazonaws.com/role-arn": "made-up"}}
+    rule = {"alert": "Always", "expr": "vector(7)", "annotations": {"summary": "It is {{ $value }}"}}
+    groups = [{"name": "own", "interval": "1s", "rules": [rule]}]
+    values["alerts"] = {"groups": groups, "externalUrl": "https://loopscope.example.com"}
     values["retention"] = {"age": "90d", "spans": "14d", "logs": "30d", "size": "40GB"}
     (tmp_path / "values.json").write_text(json.dumps(values))
     release, tokens = ["upgrade", "--install", "ml", CHART, f"--namespace={namespace}", IMAGE], set()
@@ -120,6 +124,7 @@ def test_every_option_installs_and_an_upgrade_keeps_the_token(
         reader, watched = Api(anyone.port, token), ["endpoints", "endpointslices", "ingresses", "namespaces"]
         expect(lambda: {sources(reader).get(name) for name in watched}, {"ok"})
         assert [one["name"] for one in reader.get("/api/v1/forwarding")["destinations"]] == ["out"]
+        expect(lambda: "It is 7" in reader.request("GET", "/api/v1/alerts").text, True)
 
 
 @pytest.mark.usefixtures("account")

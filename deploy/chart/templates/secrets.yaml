@@ -38,3 +38,14 @@ metadata:
 data:
   prometheus.yml: {{ dict "global" (dict "scrape_interval" .Values.scrape.interval) "scrape_configs" .Values.scrape.jobs | toYaml | b64enc | quote }}
 {{- end }}
+{{- if .Values.alerts.groups }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "loopscope.name" . }}-rules
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "loopscope.labels" (list . "server") | nindent 4 }}
+data:
+  rules.yml: {{ dict "groups" .Values.alerts.groups | toYaml | b64enc | quote }}
+{{- end }}

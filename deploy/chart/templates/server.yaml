@@ -38,6 +38,7 @@ spec:
     metadata:
       labels: {{- include "loopscope.labels" (list . "server") | nindent 8 }}
       annotations:
+        checksum/alert-groups: {{ toYaml .Values.alerts.groups | sha256sum | quote }}
         checksum/forward: {{ toYaml .Values.forward | sha256sum | quote }}
         checksum/scrape-jobs: {{ toYaml .Values.scrape.jobs | sha256sum | quote }}
         {{- with .Values.server.podAnnotations }}
@@ -111,6 +112,12 @@ spec:
             {{- if .Values.forward.destinations }}
             - --forward=/etc/loopscope/forward/forward.yml
             {{- end }}
+            {{- if .Values.alerts.groups }}
+            - --rules=/etc/loopscope/rules/rules.yml
+            {{- end }}
+            {{- with .Values.alerts.externalUrl }}
+            - {{ printf "--external-url=%s" . | quote }}
+            {{- end }}
             {{- with .Values.mlflow.url }}
             - {{ printf "--mlflow=%s" . | quote }}
             {{- end }}
@@ -163,6 +170,9 @@ spec:
             {{- if .Values.forward.destinations }}
             - {name: forward, mountPath: /etc/loopscope/forward, readOnly: true}
             {{- end }}
+            {{- if .Values.alerts.groups }}
+            - {name: rules, mountPath: /etc/loopscope/rules, readOnly: true}
+            {{- end }}
       volumes:
         - name: data
           {{- if include "loopscope.hasVolume" . }}
@@ -182,6 +192,11 @@ spec:
         - name: forward
           secret:
             secretName: {{ $name }}-forward
+        {{- end }}
+        {{- if .Values.alerts.groups }}
+        - name: rules
+          secret:
+            secretName: {{ $name }}-rules
         {{- end }}
         {{- include "loopscope.authVolume" (list . "token-file") | nindent 8 }}
         {{- with .Values.tls.existingSecret }}
