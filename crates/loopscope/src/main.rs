@@ -108,13 +108,17 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    #[cfg(target_os = "linux")]
-    allocator::settle();
     let cli = match parse_with_config_file() {
         Ok(cli) => cli,
         Err(error) => return fail(&error, ExitCode::from(WRONG_USAGE)),
     };
     start_logging();
+    match cli.command {
+        Command::Serve(_) => allocator::be_frugal(),
+        #[cfg(target_os = "linux")]
+        Command::Agent(_) => allocator::be_frugal(),
+        _ => {}
+    }
     let outcome = match cli.command {
         Command::Serve(settings) => serve::run(settings),
         Command::Demo(settings) => demo::run(settings),
