@@ -148,9 +148,14 @@ impl Attributes {
 impl<K: Into<String>> FromIterator<(K, Value)> for Attributes {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(pairs: I) -> Self {
         let mut pairs: Vec<(String, Value)> = pairs.into_iter().map(|(key, value)| (key.into(), value)).collect();
-        pairs.reverse();
         pairs.sort_by(|a, b| a.0.cmp(&b.0));
-        pairs.dedup_by(|a, b| a.0 == b.0);
+        pairs.dedup_by(|later, kept| {
+            let is_repeat = later.0 == kept.0;
+            if is_repeat {
+                std::mem::swap(later, kept);
+            }
+            is_repeat
+        });
         Self(pairs)
     }
 }

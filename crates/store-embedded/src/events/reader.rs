@@ -8,6 +8,7 @@ use loopscope_store::{Result, RunSource};
 use parquet::basic::Type;
 use parquet::bloom_filter::Sbbf;
 use parquet::column::reader::{ColumnReader, get_column_reader};
+use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
@@ -68,12 +69,40 @@ impl Footer {
             if wanted & 1 << field == 0 {
                 return Ok(Column::default());
             }
-            let (offset, length) = chunk.byte_range();
-            let bytes = segment.read_checked(offset, length, self.groups[group].checksums[field])?.into();
-            decode(Excerpt { offset, bytes }, chunk, metadata.num_rows() as usize)
+            decode(self.excerpt(segment, group, field)?, chunk, self.rows_in(group))
                 .map_err(|cause| segment.damaged(cause))
         };
         Ok(Rows { columns: metadata.columns().iter().enumerate().map(load).collect::<Result<_>>()? })
+    }
+
+    pub fn rows_in(&self, group: usize) -> usize {
+        self.parquet.row_group(group).num_rows() as usize
+    }
+
+    fn excerpt(&self, segment: &Segment, group: usize, field: usize) -> Result<Excerpt> {
+        let (offset, length) = self.parquet.row_group(group).column(field).byte_range();
+        let bytes = segment.read_checked(offset, length, self.groups[group].checksums[field])?.into();
+        Ok(Excerpt { offset, bytes })
+    }
+
+    pub fn undecoded(&self, segment: &Segment, group: usize) -> Result<UndecodedGroup<'_>> {
+        let column = |(field, chunk): (usize, &ColumnChunkMetaData)| {
+            let close = ColumnCloseResult {
+                bytes_written: chunk.compressed_size() as u64,
+                rows_written: self.rows_in(group) as u64,
+                metadata: chunk.clone(),
+                bloom_filter: (field == TRACE_ID).then(|| self.read_bloom_filter(segment, group)).transpose()?,
+                column_index: None,
+                offset_index: None,
+            };
+            Ok((self.excerpt(segment, group, field)?, close))
+        };
+        Ok(UndecodedGroup {
+            summary: &self.groups[group],
+            rows: self.rows_in(group),
+            columns: self.parquet.row_group(group).columns().iter().enumerate().map(column).collect::<Result<_>>()?,
+            text_index: self.text_index(segment, group)?,
+        })
     }
 
     /// It is read anew for each search, so that one over all logs does not push every other index out of the cache.
@@ -83,13 +112,28 @@ impl Footer {
 
     /// Of the group's trace ids.
     pub fn bloom_filter(&self, segment: &Segment, group: usize) -> Result<Arc<Sbbf>> {
-        let range = bloom_range(self.parquet.row_group(group).column(TRACE_ID));
-        let (offset, length) = range.ok_or_else(|| segment.damaged("it has no Bloom filter"))?;
-        segment.cached(offset, || {
-            let bytes = segment.read_checked(offset, length, self.groups[group].bloom_checksum)?;
-            Ok((Sbbf::from_bytes(&bytes).map_err(|cause| segment.damaged(cause))?, bytes.len() + 128))
-        })
+        let (offset, length) = self.bloom_place(segment, group)?;
+        segment.cached(offset, || Ok((self.read_bloom_filter(segment, group)?, length as usize + 128)))
     }
+
+    fn read_bloom_filter(&self, segment: &Segment, group: usize) -> Result<Sbbf> {
+        let (offset, length) = self.bloom_place(segment, group)?;
+        let bytes = segment.read_checked(offset, length, self.groups[group].bloom_checksum)?;
+        Sbbf::from_bytes(&bytes).map_err(|cause| segment.damaged(cause))
+    }
+
+    fn bloom_place(&self, segment: &Segment, group: usize) -> Result<(u64, u64)> {
+        let range = bloom_range(self.parquet.row_group(group).column(TRACE_ID));
+        range.ok_or_else(|| segment.damaged("it has no Bloom filter"))
+    }
+}
+
+/// All that it takes to put a row group into another file.
+pub struct UndecodedGroup<'a> {
+    pub summary: &'a GroupSummary,
+    pub rows: usize,
+    pub columns: Vec<(Excerpt, ColumnCloseResult)>,
+    pub text_index: Option<Vec<u8>>,
 }
 
 pub fn bloom_range(chunk: &ColumnChunkMetaData) -> Option<(u64, u64)> {
@@ -116,7 +160,7 @@ fn decode(excerpt: Excerpt, chunk: &ColumnChunkMetaData, rows: usize) -> Parquet
 }
 
 /// The bytes of a file from `offset` on, as far as they were read.
-struct Excerpt {
+pub struct Excerpt {
     offset: u64,
     bytes: Bytes,
 }

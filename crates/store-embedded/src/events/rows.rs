@@ -10,6 +10,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::schema::{Field, NAME, RESOURCE, RUN, SPAN_ID, TIME, TRACE_ID, parse};
 use crate::codec::bytes::{Malformed, Put, Reader};
 
+/// Run, time, trace id and span id.
+pub type SortKey<'a> = (&'a [u8], i64, &'a [u8], &'a [u8]);
+
 /// Holds integers, or cells of bytes. One that was not loaded holds neither, and reads as 0 or as empty.
 #[derive(Clone, Default)]
 pub struct Column {
@@ -72,7 +75,7 @@ impl Rows {
     }
 
     /// The order of a segment. Each run's rows lie together, and so do the copies of a span.
-    pub fn sort_key(&self, row: usize) -> (&[u8], i64, &[u8], &[u8]) {
+    pub fn sort_key(&self, row: usize) -> SortKey<'_> {
         (self.cell(RUN, row), self.int(TIME, row), self.cell(TRACE_ID, row), self.cell(SPAN_ID, row))
     }
 

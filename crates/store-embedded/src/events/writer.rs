@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use loopscope_model::{TimeRange, UnixMillis};
 use loopscope_store::Result;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::bloom_filter::Sbbf;
@@ -17,6 +18,7 @@ use parquet::schema::types::ColumnPath;
 use serde::{Deserialize, Serialize};
 
 use super::dictionary::{Dictionary, ZSTD_LEVEL};
+use super::reader::{UndecodedGroup, bloom_range};
 use super::rows::{Rows, RowsBuilder};
 use super::schema::{Content, Event, Field, NAME, RUN, SERVICE, TIME, TRACE_ID};
 use crate::error::FORMAT_VERSION;
@@ -37,7 +39,7 @@ pub struct Summary {
     pub groups: Vec<GroupSummary>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct GroupSummary {
     /// These two are Unix milliseconds.
     pub start: i64,
@@ -102,6 +104,20 @@ impl ParquetWriter {
         }
     }
 
+    pub fn adopt(&mut self, group: UndecodedGroup<'_>) -> Result<()> {
+        self.copy_waiting()?;
+        self.end_group()?;
+        let UndecodedGroup { summary, rows, columns, text_index } = group;
+        let append = || {
+            let mut group = self.parquet.next_row_group()?;
+            columns.into_iter().try_for_each(|(bytes, close)| group.append_column(&bytes, close))?;
+            group.close()
+        };
+        append().map_err(|cause| self.draft.failed(cause))?;
+        self.draft.count(rows, TimeRange::new(UnixMillis(summary.start), UnixMillis(summary.end)));
+        self.close_group(summary.clone(), text_index)
+    }
+
     pub fn finish(mut self) -> Result<Arc<Segment>> {
         self.copy_waiting()?;
         self.end_group()?;
@@ -123,11 +139,17 @@ impl ParquetWriter {
         let operations = rows.distinct([SERVICE, NAME]).map(operation).collect();
 
         let text_index = (self.index_text)(&rows);
-        let (bytes, checksums, bloom_checksum) = self.encode(rows).map_err(|cause| self.draft.failed(cause))?;
+        self.encode(rows).map_err(|cause| self.draft.failed(cause))?;
+        let (start, end) = (extent.start.0, extent.end.0);
+        self.close_group(GroupSummary { start, end, runs, operations, ..GroupSummary::default() }, text_index)
+    }
+
+    /// Moves the group that Parquet's writer has just been given into the draft, and completes its summary.
+    fn close_group(&mut self, summary: GroupSummary, text_index: Option<Vec<u8>>) -> Result<()> {
+        let (bytes, checksums, bloom_checksum) = self.take_group().map_err(|cause| self.draft.failed(cause))?;
         self.draft.append(&bytes)?;
         let text_index = text_index.map(|bytes| self.append_extra(&bytes)).transpose()?;
-        let (start, end) = (extent.start.0, extent.end.0);
-        self.summary.groups.push(GroupSummary { start, end, runs, operations, checksums, bloom_checksum, text_index });
+        self.summary.groups.push(GroupSummary { checksums, bloom_checksum, text_index, ..summary });
         Ok(())
     }
 
@@ -139,8 +161,7 @@ impl ParquetWriter {
         Ok(extra)
     }
 
-    fn encode(&mut self, rows: Rows) -> ParquetResult<(Vec<u8>, Vec<u32>, u32)> {
-        let missing = |what: &str| ParquetError::General(format!("{what} is missing"));
+    fn encode(&mut self, rows: Rows) -> ParquetResult<()> {
         let descriptions = self.parquet.schema_descr().columns().to_vec();
         let mut group = self.parquet.next_row_group()?;
         for (index, (column, field)) in rows.columns.into_iter().zip(self.fields).enumerate() {
@@ -163,9 +184,12 @@ impl ParquetWriter {
             }
             writer.close()?;
         }
-        group.close()?;
-        self.parquet.flush()?;
+        group.close().map(drop)
+    }
 
+    /// Its bytes, the checksums of its columns, and that of its Bloom filter.
+    fn take_group(&mut self) -> ParquetResult<(Vec<u8>, Vec<u32>, u32)> {
+        self.parquet.flush()?;
         let bytes = std::mem::take(self.parquet.inner_mut());
         let checksum = |(offset, length): (u64, u64)| {
             let part = offset
@@ -175,9 +199,13 @@ impl ParquetWriter {
         };
         let columns = self.parquet.flushed_row_groups().last().ok_or_else(|| missing("a row group"))?.columns();
         let checksums = columns.iter().map(|column| checksum(column.byte_range())).collect::<ParquetResult<_>>()?;
-        let bloom = checksum(super::reader::bloom_range(&columns[TRACE_ID]).ok_or_else(|| missing("a Bloom filter"))?)?;
+        let bloom = checksum(bloom_range(&columns[TRACE_ID]).ok_or_else(|| missing("a Bloom filter"))?)?;
         Ok((bytes, checksums, bloom))
     }
+}
+
+fn missing(what: &str) -> ParquetError {
+    ParquetError::General(format!("{what} is missing"))
 }
 
 fn bloom_filter(values: &[&[u8]]) -> ParquetResult<Sbbf> {

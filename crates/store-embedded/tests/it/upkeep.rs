@@ -1,10 +1,12 @@
 //! The log stays short and the files few, and data larger than a chunk, a block or a row group reads back whole.
 
+use bytes::Bytes;
 use loopscope_model::{
     Batch, Labels, Log, Metadata, Selector, Span, SpanId, Step, StepIdentity, StepPoint, TimeRange, TraceId, UnixNanos,
 };
-use loopscope_store::{RunSource, SpanFilter, Store};
+use loopscope_store::{LogFilter, RunSource, SpanFilter, Store};
 use loopscope_store_embedded::Options;
+use parquet::file::metadata::ParquetMetaDataReader;
 
 use crate::support::{Machine, samples, times, write};
 
@@ -143,6 +145,34 @@ fn spans_of_several_row_groups_merge_and_are_found() {
         machine.clock.advance_hours(4);
         store.maintain().unwrap();
     }
+}
+
+#[test]
+fn row_groups_that_a_merge_copies_whole_keep_their_indexes_and_hide_no_copy() {
+    let machine = Machine::default();
+    let store = machine.open();
+    let at = |number: u32| UnixNanos(i64::from(number) * 1_000_000);
+    let span = |n: u32| Span { trace_id: TraceId(n.into()), span_id: SpanId(1), start: at(n), ..Span::default() };
+    let log = |n: u32| Log { time: at(n), body: format!("line {n}.").as_str().into(), ..Log::default() };
+    // Only the last two meet, in one record.
+    for numbers in [1..9000, 9000..18_000, 17_999..27_000] {
+        let (spans, logs) = (numbers.clone().map(span).collect(), numbers.map(log).collect());
+        store.write(Batch { spans, logs, ..Batch::default() }).unwrap();
+        store.flush().unwrap();
+    }
+    machine.clock.advance_hours(4);
+    store.maintain().unwrap();
+    assert_eq!(["spans", "logs"].map(|kind| machine.files(kind).len()), [1, 1]);
+    for number in [1, 8999, 9000, 17_999, 26_999] {
+        let mut found = Vec::new();
+        store.spans().scan(&SpanFilter::traces([TraceId(number.into())]), &mut |it| found.push(it.clone())).unwrap();
+        assert_eq!(found, [span(number)]);
+        let filter = LogFilter { words: vec![format!(" {number}.")], ..LogFilter::default() };
+        assert_eq!(store.logs().find(&filter, 9).unwrap(), vec![log(number); 1 + usize::from(number == 17_999)]);
+    }
+    let file = machine.disk.files().into_iter().find(|(path, _)| path.starts_with("/data/spans")).unwrap().1;
+    let parquet = ParquetMetaDataReader::new().parse_and_finish(&Bytes::from(file)).unwrap();
+    assert_eq!(parquet.row_groups().iter().map(|group| group.num_rows()).collect::<Vec<_>>(), [8999, 16_384, 1616]);
 }
 
 #[test]
