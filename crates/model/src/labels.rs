@@ -7,6 +7,9 @@ use std::sync::Arc;
 
 use crate::label;
 
+/// Enough for nearly any set of labels.
+const USUAL_BYTES: usize = 1024;
+
 /// Labels sorted by name, with no name twice and no empty value. Cloning is cheap.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Labels(
@@ -28,7 +31,7 @@ impl Labels {
 
     /// The pairs must be in strictly rising order of name, and have no empty value.
     pub fn from_sorted<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let mut text = String::with_capacity(256);
+        let mut text = String::with_capacity(USUAL_BYTES);
         let mut previous = None;
         for (name, value) in pairs {
             debug_assert!(previous.replace(name) < Some(name) && !value.is_empty(), "{name}={value:?} is misplaced");
@@ -83,6 +86,49 @@ impl Labels {
     }
 }
 
+/// Single labels, numbered from 0, and kept so that a set of them is quick to put together.
+#[derive(Default)]
+pub struct LabelPool {
+    /// End to end, each as [`Labels`] holds it.
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl LabelPool {
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.ends[..])
+    }
+
+    /// Gives the label's number. The value must not be empty.
+    pub fn push(&mut self, name: &str, value: &str) -> u32 {
+        push_prefixed(&mut self.text, name);
+        push_prefixed(&mut self.text, value);
+        self.ends.push(self.text.len());
+        self.ends.len() as u32 - 1
+    }
+
+    /// Its name and value.
+    #[inline]
+    pub fn get(&self, number: u32) -> (&str, &str) {
+        let mut rest = self.text_of(number);
+        (take_prefixed(&mut rest).unwrap_or_default(), take_prefixed(&mut rest).unwrap_or_default())
+    }
+
+    /// The numbers must be in strictly rising order of name.
+    pub fn labels(&self, numbers: &[u32]) -> Labels {
+        let mut text = String::with_capacity(USUAL_BYTES);
+        text.extend(numbers.iter().map(|&number| self.text_of(number)));
+        Labels(text.into())
+    }
+
+    #[inline]
+    fn text_of(&self, number: u32) -> &str {
+        let start = number.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
+        &self.text[start..self.ends[number as usize]]
+    }
+}
+
+#[inline]
 fn push_prefixed(text: &mut String, part: &str) {
     let mut length = part.len();
     while length >= 0x40 {
@@ -95,14 +141,12 @@ fn push_prefixed(text: &mut String, part: &str) {
 
 #[inline]
 fn take_prefixed<'a>(rest: &mut &'a str) -> Option<&'a str> {
-    let (mut length, mut used) = (0, 0);
-    loop {
-        let byte = *rest.as_bytes().get(used)?;
+    let mut byte = *rest.as_bytes().first()?;
+    let (mut length, mut used) = (usize::from(byte & 0x3f), 1);
+    while byte & 0x40 != 0 {
+        byte = *rest.as_bytes().get(used)?;
         length |= usize::from(byte & 0x3f) << (6 * used);
         used += 1;
-        if byte & 0x40 == 0 {
-            break;
-        }
     }
     let (part, after) = rest[used..].split_at(length);
     *rest = after;
@@ -327,6 +371,14 @@ mod tests {
             assert_eq!(labels.get("v"), Some(value.as_str()));
             assert_eq!(RawLabels::from(&labels).parse(), Ok(labels));
         }
+    }
+
+    #[test]
+    fn a_pool_puts_together_the_same_labels() {
+        let (mut pool, long) = (LabelPool::default(), "é".repeat(100));
+        let [z, _, a] = [("z", long.as_str()), ("m", "unused"), ("a", "1")].map(|(name, value)| pool.push(name, value));
+        assert_eq!(pool.labels(&[a, z]), Labels::new([("a", "1"), ("z", &long)]));
+        assert_eq!(pool.get(z), ("z", long.as_str()));
     }
 
     #[test]

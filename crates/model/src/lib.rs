@@ -24,7 +24,7 @@ mod time;
 pub use attributes::{Attributes, Resource, Scope, Value};
 pub use batch::{Batch, Entry, SeriesSlot};
 pub use histogram::{Bucket, BucketLayout, Histogram, ResetHint};
-pub use labels::{LabelError, Labels, RawLabels};
+pub use labels::{LabelError, LabelPool, Labels, RawLabels};
 pub use log::Log;
 pub use matcher::{InvalidRegex, MatchOp, Matcher, Selector};
 pub use metadata::{Metadata, MetricType};

@@ -8,6 +8,7 @@ use loopscope_store::{Result, StoreError};
 use parking_lot::{Mutex, RwLock};
 
 use super::pages::{Chain, Pages};
+use super::stretches::Stretches;
 use crate::codec::bytes::{Malformed, unseal};
 use crate::codec::columns::{self, Decoded};
 use crate::codec::{Layout, packed};
@@ -30,8 +31,7 @@ impl Place {
 
     /// Reads it, checks it and hands it to `parse`.
     pub fn load<T>(self, segment: &Segment, parse: impl FnOnce(&[u8]) -> Result<T, Malformed>) -> Result<T> {
-        let sealed = segment.read(self.offset, u64::from(self.length))?;
-        unseal(&sealed).and_then(parse).map_err(|Malformed| segment.malformed(self.offset))
+        Scan::default().load(segment, self, parse)
     }
 }
 
@@ -82,11 +82,11 @@ impl Chunk {
     }
 
     /// Appends its records.
-    pub fn decode<R: Layout>(&self, axes: &Axes, records: &mut Vec<R>) -> Result<()> {
+    pub fn decode<R: Layout>(&self, scan: &Scan, records: &mut Vec<R>) -> Result<()> {
         match &self.body {
             Body::Stored { segment, axis, values, .. } => {
-                let axis = axes.get::<R>(segment, *axis)?;
-                values.load(segment, |values| columns::decode(&axis, values, records))
+                let axis = scan.axis::<R>(segment, *axis)?;
+                scan.load(segment, *values, |values| columns::decode(&axis, values, records))
             }
             Body::Packed { pages, chain, last_word } => {
                 let words = pages.read().copy(*chain, *last_word);
@@ -103,9 +103,13 @@ impl Chunk {
     }
 }
 
-/// The axes that one reader has decoded, for the other series that share them.
+/// What one reader keeps from chunk to chunk. The default keeps nothing.
 #[derive(Default)]
-pub struct Axes(Option<Mutex<KeptAxes>>);
+pub struct Scan {
+    /// Those that it has decoded, for the other series that share them.
+    axes: Option<Mutex<KeptAxes>>,
+    stretches: Stretches,
+}
 
 #[derive(Default)]
 struct KeptAxes {
@@ -113,19 +117,37 @@ struct KeptAxes {
     values: usize,
 }
 
-impl Axes {
-    /// The default keeps none.
-    pub fn shared() -> Self {
-        Self(Some(Mutex::default()))
+impl Scan {
+    /// For many chunks that are not known beforehand.
+    pub fn of_many() -> Self {
+        Self { axes: Some(Mutex::default()), ..Self::default() }
     }
 
-    fn get<R: Layout>(&self, segment: &Segment, place: Place) -> Result<Arc<Decoded>> {
+    pub fn of<'a>(chunks: impl Iterator<Item = &'a Chunk>) -> Self {
+        let (mut of_axes, mut of_values) = (Vec::new(), Vec::new());
+        for chunk in chunks {
+            if let Body::Stored { segment, axis, values, .. } = &chunk.body {
+                of_axes.push((segment.info.id, *axis));
+                of_values.push((segment.info.id, *values));
+            }
+        }
+        // Apart, each list is mostly in order already.
+        of_axes.append(&mut of_values);
+        Self { stretches: Stretches::covering(of_axes), ..Self::of_many() }
+    }
+
+    fn load<T>(&self, segment: &Segment, place: Place, parse: impl FnOnce(&[u8]) -> Result<T, Malformed>) -> Result<T> {
+        let parsed = self.stretches.read(segment, place, |sealed| unseal(sealed).and_then(parse))?;
+        parsed.map_err(|Malformed| segment.malformed(place.offset))
+    }
+
+    fn axis<R: Layout>(&self, segment: &Segment, place: Place) -> Result<Arc<Decoded>> {
         let key = (segment.info.id, place.offset);
-        if let Some(axis) = self.0.as_ref().and_then(|kept| kept.lock().by_place.get(&key).cloned()) {
+        if let Some(axis) = self.axes.as_ref().and_then(|kept| kept.lock().by_place.get(&key).cloned()) {
             return Ok(axis);
         }
-        let axis = Arc::new(place.load(segment, Decoded::axis::<R>)?);
-        if let Some(mut kept) = self.0.as_ref().map(Mutex::lock) {
+        let axis = Arc::new(self.load(segment, place, Decoded::axis::<R>)?);
+        if let Some(mut kept) = self.axes.as_ref().map(Mutex::lock) {
             if kept.values > KEPT_AXIS_VALUES {
                 *kept = KeptAxes::default();
             }

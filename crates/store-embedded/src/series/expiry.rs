@@ -8,7 +8,7 @@ use loopscope_model::normalize;
 use loopscope_store::Result;
 
 use super::Stored;
-use super::chunk::Axes;
+use super::chunk::Scan;
 use super::rewrite::visit_series;
 use super::totals::take_overlapping;
 use super::writer::SegmentWriter;
@@ -21,7 +21,7 @@ pub fn expire<R: Stored>(inputs: &[Arc<Segment>], expiry: &Expiry<'_>, job: &Job
     if !R::HAS_TOTALS && inputs.iter().all(|segment| segment.extent().end < expiry.horizon) {
         return Ok(Vec::new());
     }
-    let (mut writers, axes) = (BTreeMap::new(), Axes::shared());
+    let (mut writers, scan) = (BTreeMap::new(), Scan::of_many());
     visit_series(inputs, Partition::Scattered, job, |labels, chunks| {
         let goes_on = (expiry.goes_on)(labels);
         let mut chunks: Vec<_> =
@@ -30,7 +30,7 @@ pub fn expire<R: Stored>(inputs: &[Arc<Segment>], expiry: &Expiry<'_>, job: &Job
         let (mut rest, mut kept, mut total) = (&chunks[..], Vec::<R>::new(), None);
         while let Some(cluster) = take_overlapping(&mut rest) {
             let mut records: Vec<R> = Vec::new();
-            cluster.iter().try_for_each(|chunk| chunk.decode(&axes, &mut records))?;
+            cluster.iter().try_for_each(|chunk| chunk.decode(&scan, &mut records))?;
             normalize(&mut records);
             for record in records {
                 if record.extent().start >= expiry.horizon {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use hashbrown::HashMap;
-use loopscope_model::{Labels, MatchOp, Matcher, Selector};
+use loopscope_model::{LabelPool, Labels, MatchOp, Matcher, Selector};
 use roaring::{MultiOps, RoaringBitmap};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
@@ -33,27 +33,22 @@ impl Digest {
     }
 }
 
-struct Label {
-    name: Arc<str>,
-    value: Box<str>,
-    digest: Digest,
-    series: RoaringBitmap,
-}
-
-/// What a label costs besides its value, and a series for each of its labels.
-const LABEL_BYTES: usize = 200;
+/// What a label costs besides its text, and a series for each of its labels.
+const LABEL_BYTES: usize = 160;
 const POSTING_BYTES: usize = 7;
 
 /// Series and labels are numbered from 0, in the order in which they were added.
 #[derive(Default)]
 pub struct LabelIndex {
-    labels: Vec<Label>,
+    pool: LabelPool,
+    /// These two have an item for each label.
+    digests: Vec<Digest>,
+    postings: Vec<RoaringBitmap>,
     by_digest: HashMap<Digest, u32>,
-    by_name: BTreeMap<Arc<str>, Vec<u32>>,
+    by_name: BTreeMap<Box<str>, Vec<u32>>,
     /// The labels of all series, end to end.
     members: Vec<u32>,
     ends: Vec<u32>,
-    value_bytes: usize,
 }
 
 impl LabelIndex {
@@ -62,16 +57,18 @@ impl LabelIndex {
     }
 
     pub fn bytes(&self) -> usize {
-        self.value_bytes + self.labels.len() * LABEL_BYTES + (self.members.len() + self.len()) * POSTING_BYTES
+        self.pool.bytes() + self.digests.len() * LABEL_BYTES + (self.members.len() + self.len()) * POSTING_BYTES
     }
 
     pub fn intern(&mut self, name: &str, value: &str, digest: Digest) -> u32 {
         *self.by_digest.entry(digest).or_insert_with(|| {
-            let id = self.labels.len() as u32;
-            let name = self.by_name.get_key_value(name).map_or_else(|| name.into(), |(name, _)| name.clone());
-            self.by_name.entry(name.clone()).or_default().push(id);
-            self.labels.push(Label { name, value: value.into(), digest, series: RoaringBitmap::new() });
-            self.value_bytes += value.len();
+            let id = self.pool.push(name, value);
+            match self.by_name.get_mut(name) {
+                Some(ids) => ids.push(id),
+                None => _ = self.by_name.insert(name.into(), vec![id]),
+            }
+            self.digests.push(digest);
+            self.postings.push(RoaringBitmap::new());
             id
         })
     }
@@ -79,7 +76,7 @@ impl LabelIndex {
     /// The labels must have been interned, and be in order of name.
     pub fn add_series(&mut self, labels: &[u32]) -> u32 {
         let series = self.len() as u32;
-        labels.iter().for_each(|&label| _ = self.labels[label as usize].series.try_push(series));
+        labels.iter().for_each(|&label| _ = self.postings[label as usize].try_push(series));
         self.members.extend_from_slice(labels);
         self.ends.push(self.members.len() as u32);
         series
@@ -90,29 +87,26 @@ impl LabelIndex {
         &self.members[start as usize..self.ends[series as usize] as usize]
     }
 
-    fn labels_of(&self, series: u32) -> impl Iterator<Item = &Label> {
-        self.label_ids(series).iter().map(|&label| &self.labels[label as usize])
-    }
-
     pub fn labels(&self, series: u32) -> Labels {
-        Labels::from_sorted(self.labels_of(series).map(|label| (&*label.name, &*label.value)))
+        self.pool.labels(self.label_ids(series))
     }
 
     pub fn digest(&self, series: u32) -> Digest {
-        Digest::of_set(self.labels_of(series).map(|label| label.digest))
+        Digest::of_set(self.label_ids(series).iter().map(|&label| self.digests[label as usize]))
     }
 
     /// `""` where the series lacks the label.
     pub fn value(&self, series: u32, name: &str) -> &str {
-        self.labels_of(series).find(|label| *label.name == *name).map_or("", |label| &label.value)
+        let mut pairs = self.label_ids(series).iter().map(|&label| self.pool.get(label));
+        pairs.find(|(other, _)| *other == name).map_or("", |(_, value)| value)
     }
 
     /// Each label's place in the order of names and values, by which series sort as their [`Labels`] would.
     pub fn ranks(&self) -> Vec<u32> {
-        let (mut ranks, mut next) = (vec![0; self.labels.len()], 0..);
+        let (mut ranks, mut next) = (vec![0; self.digests.len()], 0..);
         for ids in self.by_name.values() {
             let mut ids = ids.clone();
-            ids.sort_unstable_by_key(|&id| &self.labels[id as usize].value);
+            ids.sort_unstable_by_key(|&id| self.pool.get(id).1);
             ids.into_iter().zip(&mut next).for_each(|(id, rank)| ranks[id as usize] = rank);
         }
         ranks
@@ -122,7 +116,7 @@ impl LabelIndex {
         let is_lookup = |matcher: &&Matcher| matcher.op() == MatchOp::Equal && !matcher.value().is_empty();
         let postings = |matcher: &Matcher| {
             let id = self.by_digest.get(&Digest::of_label(matcher.name(), matcher.value()))?;
-            Some(&self.labels[*id as usize].series)
+            Some(&self.postings[*id as usize])
         };
         let mut found = match selector.matchers.iter().filter(is_lookup).map(postings).collect::<Option<Vec<_>>>() {
             None => return RoaringBitmap::new(),
@@ -134,26 +128,28 @@ impl LabelIndex {
             if found.len() < values.len() as u64 {
                 found = found.iter().filter(|&series| matcher.matches(self.value(series, matcher.name()))).collect();
             } else if matcher.matches("") {
-                found -= values.filter(|label| !matcher.matches(&label.value)).map(|label| &label.series).union();
+                found -= values.filter(|(value, _)| !matcher.matches(value)).map(|(_, series)| series).union();
             } else {
-                found &= values.filter(|label| matcher.matches(&label.value)).map(|label| &label.series).union();
+                found &= values.filter(|(value, _)| matcher.matches(value)).map(|(_, series)| series).union();
             }
         }
         found
     }
 
-    fn with_name(&self, name: &str) -> impl ExactSizeIterator<Item = &Label> {
-        self.by_name.get(name).map_or(&[][..], Vec::as_slice).iter().map(|&id| &self.labels[id as usize])
+    /// Each value, with the series that have it.
+    fn with_name(&self, name: &str) -> impl ExactSizeIterator<Item = (&str, &RoaringBitmap)> {
+        let ids = self.by_name.get(name).map_or(&[][..], Vec::as_slice);
+        ids.iter().map(|&id| (self.pool.get(id).1, &self.postings[id as usize]))
     }
 
     pub fn names_among(&self, series: &[u32]) -> Vec<&str> {
         let series: RoaringBitmap = series.iter().collect();
-        let is_used = |name: &&str| self.with_name(name).any(|label| !label.series.is_disjoint(&series));
+        let is_used = |name: &&str| self.with_name(name).any(|(_, own)| !own.is_disjoint(&series));
         self.by_name.keys().map(|name| &**name).filter(|name| !series.is_empty() && is_used(name)).collect()
     }
 
     pub fn values_among(&self, name: &str, series: &[u32]) -> Vec<&str> {
         let series: RoaringBitmap = series.iter().collect();
-        self.with_name(name).filter(|label| !label.series.is_disjoint(&series)).map(|label| &*label.value).collect()
+        self.with_name(name).filter(|(_, own)| !own.is_disjoint(&series)).map(|(value, _)| value).collect()
     }
 }

@@ -13,6 +13,7 @@ mod pages;
 mod rewrite;
 mod selection;
 mod stored;
+mod stretches;
 mod tail;
 mod totals;
 mod writer;

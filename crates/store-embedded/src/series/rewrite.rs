@@ -9,7 +9,7 @@ use loopscope_store::Result;
 
 use super::Stored;
 use super::block::Block;
-use super::chunk::{Axes, Chunk};
+use super::chunk::{Chunk, Scan};
 use super::directory::{Directory, deleted_series};
 use super::head::SeriesHead;
 use super::writer::{SegmentWriter, cluster_label};
@@ -55,7 +55,7 @@ fn count_days<R: Stored>(chunks: &[Chunk], census: &mut Census) -> Result<()> {
             census.add(chunk.extent.start, u64::from(chunk.records));
         } else {
             let mut records: Vec<R> = Vec::new();
-            chunk.decode(&Axes::default(), &mut records)?;
+            chunk.decode(&Scan::default(), &mut records)?;
             records.iter().for_each(|record| census.add(record.extent().start, 1));
         }
     }
@@ -135,13 +135,13 @@ struct Output<'a, R> {
     plan: Plan,
     /// Each with the records that wait for their chunk to fill.
     writers: BTreeMap<Partition, (SegmentWriter, Vec<R>)>,
-    axes: Axes,
+    scan: Scan,
     sorted: Vec<R>,
 }
 
 impl<'a, R: Stored> Output<'a, R> {
     fn new(job: &'a Job<'a>, plan: Plan) -> Self {
-        Self { job, plan, writers: BTreeMap::new(), axes: Axes::shared(), sorted: Vec::new() }
+        Self { job, plan, writers: BTreeMap::new(), scan: Scan::of_many(), sorted: Vec::new() }
     }
 
     fn write(&mut self, labels: &Labels, chunks: &[Chunk]) -> Result<()> {
@@ -152,7 +152,7 @@ impl<'a, R: Stored> Output<'a, R> {
             self.job.go_on()?;
             for (rest, records) in runs.iter_mut().filter(|(_, records)| records.is_empty()) {
                 if let Some(chunk) = rest.split_off_first() {
-                    chunk.decode(&self.axes, records)?;
+                    chunk.decode(&self.scan, records)?;
                     normalize(records);
                 }
             }

@@ -7,7 +7,7 @@ use loopscope_model::{Labels, TimeRange, normalize};
 use loopscope_store::{Result, Selection, SeriesStats};
 
 use super::Stored;
-use super::chunk::{Axes, Chunk};
+use super::chunk::{Chunk, Scan};
 use super::index::{Digest, LabelIndex};
 
 /// Its chunks keep their segments' files alive, so it stays readable whatever is merged.
@@ -15,13 +15,13 @@ pub struct Found<R> {
     range: TimeRange,
     pub series: Vec<(Labels, Vec<Chunk>)>,
     places: HashMap<Digest, usize>,
-    axes: Axes,
+    scan: Scan,
     record: PhantomData<R>,
 }
 
 impl<R: Stored> Found<R> {
     pub fn new(range: TimeRange) -> Self {
-        Self { range, series: Vec::new(), places: HashMap::new(), axes: Axes::default(), record: PhantomData }
+        Self { range, series: Vec::new(), places: HashMap::new(), scan: Scan::default(), record: PhantomData }
     }
 
     pub fn add(&mut self, index: &LabelIndex, series: u32, chunks: impl Iterator<Item = Chunk>) {
@@ -35,8 +35,9 @@ impl<R: Stored> Found<R> {
     /// Puts each series' chunks in order of their start.
     pub fn finish(mut self) -> Self {
         self.series.iter_mut().for_each(|(_, chunks)| chunks.sort_by_key(|chunk| chunk.extent.start));
-        let axes = if self.series.len() > 1 { Axes::shared() } else { Axes::default() };
-        Self { places: HashMap::new(), axes, ..self }
+        let chunks = self.series.iter().flat_map(|(_, chunks)| chunks);
+        let scan = if self.series.len() > 1 { Scan::of(chunks) } else { Scan::default() };
+        Self { places: HashMap::new(), scan, ..self }
     }
 
     pub fn decode(&self, chunks: &[Chunk], records: &mut Vec<R>) -> Result<()> {
@@ -45,7 +46,7 @@ impl<R: Stored> Found<R> {
         let mut is_normalized = true;
         for chunk in chunks {
             let start = records.len();
-            chunk.decode(&self.axes, records)?;
+            chunk.decode(&self.scan, records)?;
             let unchecked = start.saturating_sub(1)..if chunk.is_normalized() { start + 1 } else { records.len() };
             is_normalized &= records.get(unchecked).is_some_and(|it| it.is_sorted_by(|a, b| a.order(b).is_lt()));
         }

@@ -6,7 +6,7 @@ use loopscope_model::{TimeRange, UnixMillis, normalize};
 use parking_lot::RwLock;
 
 use super::Stored;
-use super::chunk::{Axes, Body, Chunk, extent_of};
+use super::chunk::{Body, Chunk, Scan, extent_of};
 use super::pages::{Chain, Pages};
 use crate::codec::columns::Columns;
 use crate::codec::packed::{self, Packer};
@@ -71,7 +71,7 @@ impl<R: Stored> Tail<R> {
         let mut records = Vec::with_capacity(self.count as usize);
         let reopened = if self.has_repeats { self.sealed_chunks() } else { &[] };
         // What does not decode stays as it is, and reading it says so.
-        if reopened.iter().any(|chunk| chunk.decode(&Axes::default(), &mut records).is_err()) {
+        if reopened.iter().any(|chunk| chunk.decode(&Scan::default(), &mut records).is_err()) {
             return;
         }
         packed::decode::<R>(&pages.copy(self.rows, self.packer.last_word()), self.count, &mut records);
