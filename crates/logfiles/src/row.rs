@@ -52,7 +52,7 @@ fn write_string(text: &str, out: &mut Vec<u8>) {
 }
 
 fn write_number(number: f64, out: &mut Vec<u8>) {
-    let mut buffer = ryu::Buffer::new();
+    let mut buffer = zmij::Buffer::new();
     let text = match number {
         f64::INFINITY => "\"+Inf\"",
         f64::NEG_INFINITY => "\"-Inf\"",

@@ -7,6 +7,9 @@ use crate::number::format_decimal;
 pub use crate::number::write_float;
 use crate::{Answer, Element, Reading, Series, Value};
 
+/// As many as a range query may have steps.
+const MOST_OPENINGS: usize = 11_000;
+
 /// The whole body of a successful response: `status`, `data`, and any `warnings` and `infos`.
 pub fn write_answer(out: &mut Vec<u8>, answer: &Answer) {
     out.extend_from_slice(br#"{"status":"success","data":"#);
@@ -36,9 +39,10 @@ pub fn write_value(out: &mut Vec<u8>, value: &Value) {
             write_list(out, elements, write_element);
         }
         Value::Matrix(series) => {
-            out.reserve(series.iter().map(|series| 256 + 24 * series.floats.len()).sum());
+            out.reserve(series.iter().map(|series| 256 + 36 * series.floats.len()).sum());
             out.extend_from_slice(br#"{"resultType":"matrix","result":"#);
-            write_list(out, series, write_series);
+            let mut openings = Openings::default();
+            write_list(out, series, |out, series| write_series(out, series, &mut openings));
         }
     }
     out.push(b'}');
@@ -60,13 +64,48 @@ fn write_element(out: &mut Vec<u8>, element: &Element) {
     out.push(b'}');
 }
 
-fn write_series(out: &mut Vec<u8>, series: &Series) {
+/// How the pair at each place of a series begins. The next series mostly has the same times.
+#[derive(Default)]
+struct Openings(Vec<Opening>);
+
+struct Opening {
+    time: UnixMillis,
+    /// Of a fixed size, which is quicker to copy.
+    padded: [u8; 32],
+    length: usize,
+}
+
+impl Openings {
+    /// The places of a series must come in order.
+    #[inline]
+    fn write(&mut self, out: &mut Vec<u8>, place: usize, time: UnixMillis) {
+        let start = out.len();
+        if let Some(known) = self.0.get(place).filter(|known| known.time == time) {
+            out.extend_from_slice(&known.padded);
+            return out.truncate(start + known.length);
+        }
+        out.push(b'[');
+        write_time(out, time);
+        out.extend_from_slice(b",\"");
+        let mut opening = Opening { time, padded: [0; 32], length: out.len() - start };
+        opening.padded[..opening.length].copy_from_slice(&out[start..]);
+        match self.0.get_mut(place) {
+            Some(known) => *known = opening,
+            None if place < MOST_OPENINGS => self.0.push(opening),
+            None => {}
+        }
+    }
+}
+
+fn write_series(out: &mut Vec<u8>, series: &Series, openings: &mut Openings) {
     out.extend_from_slice(br#"{"metric":"#);
     write_labels(out, &series.labels);
     if !series.floats.is_empty() {
         out.extend_from_slice(br#","values":"#);
-        write_list(out, &series.floats, |out, sample| {
-            write_pair(out, sample.time, |out| write_quoted_float(out, sample.value));
+        write_list(out, series.floats.iter().enumerate(), |out, (place, sample)| {
+            openings.write(out, place, sample.time);
+            write_float(out, sample.value);
+            out.extend_from_slice(b"\"]");
         });
     }
     if !series.histograms.is_empty() {
@@ -163,7 +202,7 @@ fn write_pair(out: &mut Vec<u8>, time: UnixMillis, write_second: impl FnOnce(&mu
     out.push(b']');
 }
 
-fn write_list<T>(out: &mut Vec<u8>, items: impl IntoIterator<Item = T>, write_item: impl Fn(&mut Vec<u8>, T)) {
+fn write_list<T>(out: &mut Vec<u8>, items: impl IntoIterator<Item = T>, mut write_item: impl FnMut(&mut Vec<u8>, T)) {
     out.push(b'[');
     for (index, item) in items.into_iter().enumerate() {
         if index > 0 {

@@ -21,7 +21,7 @@ pub fn write_float(out: &mut Vec<u8>, value: f64) {
     if size < 1e15 && (whole as f64).to_bits() == value.to_bits() {
         out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
     } else if (1e-4..1e15).contains(&size) {
-        out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
+        out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     } else if value.is_nan() {
         out.extend_from_slice(b"NaN");
     } else if value.is_infinite() {

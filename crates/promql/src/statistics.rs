@@ -57,7 +57,7 @@ impl Fold for Sum {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Mean {
     sum: Sum,
-    shrunk: Sum,
+    shrunk: f64,
 }
 
 impl Mean {
@@ -66,21 +66,21 @@ impl Mean {
 
     pub fn value(self, count: f64) -> f64 {
         let sum = self.sum.value();
-        if sum.is_finite() { sum / count } else { self.shrunk.value() / count * Self::SCALE }
+        if sum.is_finite() { sum / count } else { self.shrunk / count * Self::SCALE }
     }
 }
 
 impl Fold for Mean {
-    const EMPTY: Self = Self { sum: Sum::EMPTY, shrunk: Sum::EMPTY };
+    const EMPTY: Self = Self { sum: Sum::EMPTY, shrunk: 0.0 };
 
     #[inline]
     fn add(self, value: f64) -> Self {
-        Self { sum: self.sum.add(value), shrunk: self.shrunk.add(value / Self::SCALE) }
+        Self { sum: self.sum.add(value), shrunk: self.shrunk + value / Self::SCALE }
     }
 
     #[inline]
     fn merge(self, other: Self) -> Self {
-        Self { sum: self.sum.merge(other.sum), shrunk: self.shrunk.merge(other.shrunk) }
+        Self { sum: self.sum.merge(other.sum), shrunk: self.shrunk + other.shrunk }
     }
 }
 

@@ -75,6 +75,11 @@ impl Column {
         self.steps().next().is_none()
     }
 
+    #[inline]
+    pub fn float_at_each_step(&self) -> impl Iterator<Item = Option<f64>> {
+        self.floats.iter().map(|&value| (!is_stale(value)).then_some(value))
+    }
+
     pub fn floats(&self) -> impl Iterator<Item = (usize, f64)> {
         self.floats.iter().copied().enumerate().filter(|&(_, value)| !is_stale(value))
     }

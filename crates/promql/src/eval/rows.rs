@@ -15,6 +15,8 @@ pub(super) fn names_the_metric(label: &str) -> bool {
 }
 
 const LAST_OF_THE_NAME: &str = "__unit__";
+/// Looking at the clock costs a third as much as grouping a row.
+const ROWS_BETWEEN_CHECKS: usize = 16;
 
 /// One row for each series, no two with the same labels. Cloning is cheap.
 #[derive(Clone)]
@@ -90,7 +92,9 @@ impl<'a> Rows<'a> {
         let mut partition = Partition::default();
         let mut key = Vec::new();
         for row in 0..self.len() {
-            budget.check_time()?;
+            if row.is_multiple_of(ROWS_BETWEEN_CHECKS) {
+                budget.check_time()?;
+            }
             let pairs = self.pairs(row).filter(|(name, _)| keep(name));
             write_key(&mut key, pairs.clone());
             if let Some(&group) = partition.groups.get(&key) {
@@ -137,6 +141,7 @@ fn write_key<'a>(key: &mut Vec<u8>, pairs: impl Iterator<Item = (&'a str, &'a st
 }
 
 impl Grouping {
+    #[inline]
     pub(super) fn keeps(&self, name: &str) -> bool {
         match self {
             Self::Only(names) => names.iter().any(|other| other == name),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use loopscope_model::{ResetHint, TimeRange, UnixMillis, is_stale};
+use loopscope_model::{ResetHint, Sample, TimeRange, UnixMillis, is_stale};
 
 use super::budget::data_size;
 use super::column::{Cell, Column};
@@ -140,6 +140,9 @@ pub(super) fn latest<'a>(scope: Scope<'a>, selection: &Selection, wanted: Wanted
 }
 
 fn fill_latest(data: &SeriesData, times: Grid, lookback: i64, wanted: Wanted, column: &mut Column) {
+    if data.histograms.is_empty() && wanted == Wanted::Value {
+        return fill_latest_floats(&data.floats, times, lookback, column);
+    }
     // How many of each kind are at or before the step.
     let (mut floats, mut histograms) = (0, 0);
     // Steps that see the same histogram share one copy.
@@ -169,6 +172,22 @@ fn fill_latest(data: &SeriesData, times: Grid, lookback: i64, wanted: Wanted, co
                 let shared = shared.get_or_insert_with(|| Arc::new(sample.histogram.clone()));
                 column.set(step, Some(Cell::Histogram(Arc::clone(shared))));
             }
+        }
+    }
+}
+
+/// A column says "nothing" with a staleness marker too, so those need no test.
+fn fill_latest_floats(mut samples: &[Sample], times: Grid, lookback: i64, column: &mut Column) {
+    let mut latest = Sample { time: UnixMillis(i64::MIN), value: 0.0 };
+    for step in 0..times.len {
+        let now = times.time(step);
+        while let [next, rest @ ..] = samples
+            && next.time.0 <= now
+        {
+            (latest, samples) = (*next, rest);
+        }
+        if latest.time.0 > now - lookback {
+            column.set_float(step, latest.value);
         }
     }
 }

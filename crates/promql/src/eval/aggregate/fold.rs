@@ -57,9 +57,10 @@ impl<'a, F: Fold> Summary<'a, F> {
     }
 
     fn add(&mut self, groups: &Groups, column: &Column) -> Result<()> {
-        for (step, value) in column.floats() {
-            self.folds[step] = self.folds[step].add(value);
-            self.counts[step] += 1;
+        for ((fold, count), value) in self.folds.iter_mut().zip(&mut self.counts).zip(column.float_at_each_step()) {
+            if let Some(value) = value {
+                (*fold, *count) = (fold.add(value), *count + 1);
+            }
         }
         match groups.aggregator {
             _ if !column.has_histograms() => {}
