@@ -109,3 +109,21 @@ def test_promql_agrees_with_prometheus(clickhouse: ClickHouse, cluster: str | No
     done = run(*command, "--candidate", BINARY, **dict(zip(names, flags[1::2], strict=True)))
     assert re.search(r"^([1-9]\d*) of \1 agree$", done.stdout, re.MULTILINE), done.stdout + done.stderr
     assert int(clickhouse.sql(1, f"SELECT count() FROM {flags[-1]}.samples")) > 0
+
+
+def test_a_summary_outlives_the_spans_though_nobody_asked_for_it(clickhouse: ClickHouse, tmp_path: Path) -> None:
+    flags = clickhouse.flags(None)
+    run_id = {"key": "rl.run.id", "value": {"stringValue": "old"}}
+    times = {"startTimeUnixNano": (NOW - 7200) * 10**9, "endTimeUnixNano": (NOW - 7100) * 10**9}
+    span = {"traceId": "ab" * 16, "spanId": "cd" * 8, "name": "rl.loop", "attributes": [run_id], **times}
+    with serve(tmp_path / "follower", *flags, "--role=follower") as follower:
+        assert follower.runs() == {}
+        follower.send_json("traces", {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+
+        def is_saved() -> None:
+            assert clickhouse.sql(1, f"SELECT key FROM {flags[-1]}.catalog WHERE collection LIKE 'run-summaries%'")
+
+        with serve(tmp_path / "leader", *flags):
+            eventually(is_saved)
+        clickhouse.sql(1, f"TRUNCATE TABLE {flags[-1]}.spans")
+        assert follower.runs()["old"]["updated"] == NOW - 7100

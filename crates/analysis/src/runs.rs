@@ -37,6 +37,12 @@ struct Cached {
     is_unsaved: bool,
 }
 
+impl Cached {
+    fn is_running(&self, now: UnixNanos) -> bool {
+        self.standing.as_ref().is_some_and(|standing| standing.state(now) == RunState::Running)
+    }
+}
+
 impl Runs {
     pub fn new(store: Arc<dyn Store>) -> Self {
         Self { store, open: Mutex::default(), summaries: Mutex::default(), describing: Mutex::default() }
@@ -117,14 +123,24 @@ impl Runs {
     pub fn list(&self, now: UnixNanos) -> Result<Vec<RunSummary>> {
         let entries = directory::runs(&self.store.run_activity()?);
         let mut guard = self.summaries.lock();
+        let is_just_read = guard.is_none();
         let cache = match &mut *guard {
             Some(cache) => cache,
             empty => empty.insert(self.saved_summaries()?),
         };
         let is_stale = |entry: &&RunEntry| cache.get(&entry.id).is_none_or(|cached| cached.revision != entry.revision);
         let stale: Vec<&RunEntry> = entries.values().filter(is_stale).collect();
-        let fresh: Vec<(String, Cached)> =
+        let mut fresh: Vec<(String, Cached)> =
             stale.into_par_iter().map(|entry| self.summarise(entry)).collect::<Result<_>>()?;
+        if !is_just_read && fresh.iter().any(|(_, cached)| !cached.is_running(now)) {
+            // Another server may have saved a summary while the run still had its spans.
+            let mut saved = self.saved_summaries()?;
+            for (id, cached) in &mut fresh {
+                if let Some(earlier) = saved.remove(id).filter(|earlier| earlier.revision == cached.revision) {
+                    *cached = earlier;
+                }
+            }
+        }
         cache.extend(fresh);
         self.save_settled(cache, now);
 
@@ -149,8 +165,7 @@ impl Runs {
 
     /// A running run's summary would be out of date by the time that it was needed again.
     fn save_settled(&self, cache: &mut HashMap<String, Cached>, now: UnixNanos) {
-        let is_settled =
-            |cached: &Cached| cached.standing.as_ref().is_some_and(|standing| standing.state(now) != RunState::Running);
+        let is_settled = |cached: &Cached| cached.standing.is_some() && !cached.is_running(now);
         let mut settled: Vec<_> =
             cache.iter_mut().filter(|(_, cached)| cached.is_unsaved && is_settled(cached)).collect();
         let as_json =
