@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use loopscope_model::{Log, TimeRange, UnixMillis, Value};
 use loopscope_store::{LogFilter, LogTable, Result};
 
-use crate::origin::{of_sender, of_writer, stream_of};
+use crate::errors::is_caption;
+use crate::line::rank_of;
+use crate::origin::{is_standard_error, of_sender, of_writer, stream_of};
 use crate::record::RecordId;
-use crate::traceback::{HEADER, PATIENCE_SECONDS, Tracebacks, may_be_part};
+use crate::traceback::{HEADER, ONE_WRITE_SECONDS, PATIENCE_SECONDS, Tracebacks, is_of_rank, is_plain, may_be_part};
 
 const REACH_MILLIS: i64 = (PATIENCE_SECONDS * 1e3) as i64;
+const CAPTION_MILLIS: i64 = (ONE_WRITE_SECONDS * 1e3) as i64;
 /// Each stretch of time costs a search. Past this many, only the earliest quarter and the latest are looked into.
 const MOST_STRETCHES: usize = 200;
 const MOST_NEIGHBOURS: usize = 50_000;
@@ -63,8 +66,21 @@ struct Stretch<'a> {
 }
 
 fn stretches(found: &[Log]) -> Vec<Stretch<'_>> {
+    let may_be_message = |log: &Log, line: &str| (is_standard_error(log) || is_of_rank(line)) && is_plain(line);
+    let mut stretches = stretches_of(found, |log, line| may_be_part(line) || may_be_message(log, line));
+    if stretches.len() > MOST_STRETCHES {
+        // Chatter on standard error must not crowd out the surer signs.
+        stretches = stretches_of(found, |_, line| may_be_part(line));
+    }
+    if let Some(excess) = stretches.len().checked_sub(MOST_STRETCHES) {
+        stretches.drain(MOST_STRETCHES / 4..MOST_STRETCHES / 4 + excess);
+    }
+    stretches
+}
+
+fn stretches_of(found: &[Log], is_suspect: impl Fn(&Log, &str) -> bool) -> Vec<Stretch<'_>> {
     let (mut stretches, mut latest) = (Vec::<Stretch<'_>>::new(), HashMap::new());
-    for log in found.iter().filter(|log| line_of(log).is_some_and(may_be_part)) {
+    for log in found.iter().filter(|log| line_of(log).is_some_and(|line| is_suspect(log, line))) {
         let [start, end] = [-REACH_MILLIS, REACH_MILLIS].map(|reach| UnixMillis(log.time.millis().0 + reach));
         let place = latest.entry((log.run(), log.resource.service())).or_insert(usize::MAX);
         match stretches.get_mut(*place).filter(|stretch| stretch.range.end >= start) {
@@ -78,14 +94,11 @@ fn stretches(found: &[Log]) -> Vec<Stretch<'_>> {
             }
         }
     }
-    if let Some(excess) = stretches.len().checked_sub(MOST_STRETCHES) {
-        stretches.drain(MOST_STRETCHES / 4..MOST_STRETCHES / 4 + excess);
-    }
     stretches
 }
 
 impl Stretch<'_> {
-    /// What was logged from the first header on, in order. Most stretches have none, which the index tells at once.
+    /// What was logged from just before the first header on, in order. Most stretches have none, which the index tells at once.
     fn lines(&self, table: &dyn LogTable) -> Result<Vec<Log>> {
         let streams: HashSet<u64> = self.suspects.iter().map(|log| stream_of(log)).collect();
         let whose = if streams.len() == 1 { of_writer(self.suspects[0]) } else { of_sender(self.suspects[0]) };
@@ -93,27 +106,56 @@ impl Stretch<'_> {
         let mut headers = table.find_earliest(&headers, MOST_NEIGHBOURS)?;
         headers.retain(|header| line_of(header).is_some() && streams.contains(&stream_of(header)));
         let Some((first, last)) = headers.first().zip(headers.last()) else { return Ok(Vec::new()) };
-        let range = TimeRange::new(first.time.millis(), UnixMillis(last.time.millis().0 + REACH_MILLIS));
+        let start = UnixMillis(first.time.millis().0 - CAPTION_MILLIS);
+        let range = TimeRange::new(start, UnixMillis(last.time.millis().0 + REACH_MILLIS));
         table.find_earliest(&LogFilter { range, ..whose }, MOST_NEIGHBOURS)
     }
 }
 
-/// The lines of each traceback.
+struct Stream {
+    tracebacks: Tracebacks,
+    previous: Option<RecordId>,
+    /// The previous line, if it is of no traceback.
+    loose: Option<Log>,
+}
+
+impl Stream {
+    fn of(log: &Log) -> Self {
+        let tracebacks = if is_standard_error(log) { Tracebacks::of_standard_error() } else { Tracebacks::default() };
+        Self { tracebacks, previous: None, loose: None }
+    }
+}
+
+/// The lines of each traceback, with the one that a logger wrote above it.
 fn tracebacks(logs: Vec<Log>) -> Vec<Vec<Log>> {
-    let mut streams: HashMap<u64, (Tracebacks, Option<RecordId>)> = HashMap::new();
+    let mut streams: HashMap<u64, Stream> = HashMap::new();
     let mut lines: BTreeMap<(u64, usize), Vec<Log>> = BTreeMap::new();
     for log in logs {
         let Some(line) = line_of(&log) else { continue };
-        let (stream, id) = (stream_of(&log), RecordId::of(&log));
-        let (tracebacks, previous) = streams.entry(stream).or_default();
+        let (key, id) = (stream_of(&log), RecordId::of(&log));
+        let stream = streams.entry(key).or_insert_with(|| Stream::of(&log));
         // A request that was sent twice has put each line next to its copy.
-        if previous.replace(id) != Some(id)
-            && let Some(part) = tracebacks.read(line, log.time.seconds())
-        {
-            lines.entry((stream, part.traceback)).or_default().push(log);
+        if stream.previous.replace(id) == Some(id) {
+            continue;
+        }
+        let above = stream.loose.take();
+        match stream.tracebacks.read(line, log.time.seconds()).map(|part| part.traceback) {
+            Some(number) => {
+                let caption = || above.filter(|above| introduces(above, &log)).into_iter().collect();
+                let own = lines.entry((key, number)).or_insert_with(caption);
+                own.push(log);
+            }
+            None => stream.loose = Some(log),
         }
     }
     lines.into_values().collect()
+}
+
+fn introduces(above: &Log, header: &Log) -> bool {
+    let [caption, first] = [above, header].map(|log| line_of(log).unwrap_or_default());
+    header.time.seconds_since(above.time) <= ONE_WRITE_SECONDS
+        && rank_of(caption) == rank_of(first)
+        && is_caption(caption)
 }
 
 fn joined(lines: &[Log]) -> Log {

@@ -16,6 +16,7 @@ pub const NAMESPACE: &[&str] = &["k8s.namespace.name"];
 pub const CONTAINER: &[&str] = &["k8s.container.name", "container.name"];
 /// In a pod, the host's name is the pod's, so the node's comes first.
 pub const NODE: &[&str] = &["k8s.node.name", "host.name"];
+const STREAM: &str = "log.iostream";
 /// Together they tell one writer of lines from the others of its run and service.
 const WRITER: [&str; 9] = [
     "service.instance.id",
@@ -94,10 +95,14 @@ pub(crate) fn of_writer(log: &Log) -> LogFilter {
     LogFilter { attributes, ..of_sender(log) }
 }
 
+pub(crate) fn is_standard_error(log: &Log) -> bool {
+    log.attributes.text(STREAM).is_some_and(|stream| stream == "stderr")
+}
+
 /// Equal for the lines that one writer sent to one of its streams.
 pub(crate) fn stream_of(log: &Log) -> u64 {
     let mut hash = Xxh3::new();
-    let own = [log.run(), Some(log.resource.service()), log.attributes.text("log.iostream")];
+    let own = [log.run(), Some(log.resource.service()), log.attributes.text(STREAM)];
     for part in own.into_iter().map(Option::unwrap_or_default).chain(writer_attributes(log).map(|(_, value)| value)) {
         hash.update(part.as_bytes());
         hash.update(&[0]);

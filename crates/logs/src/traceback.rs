@@ -5,13 +5,17 @@
 
 use std::ops::Range;
 
-use crate::line::{Level, exception_type};
+use crate::line::{Level, exception_type, rank_of, rank_prefix};
 
 pub const HEADER: &str = "Traceback (most recent call last):";
 /// A traceback that has had no line for this long is over.
 pub const PATIENCE_SECONDS: f64 = 5.0;
 /// The further lines of an exception's message are written along with its first.
 const AT_ONCE_SECONDS: f64 = 0.25;
+/// Lines this close together were written by one call.
+pub(crate) const ONE_WRITE_SECONDS: f64 = 0.05;
+/// Where other output shares the stream, no more lines than this are taken for a message.
+const MOST_GUESSED_LINES: usize = 8;
 const MOST_OPEN: usize = 1024;
 const GROUP: &str = "  + Exception Group ";
 const FRAME: &str = "  File \"";
@@ -45,6 +49,7 @@ pub struct Part<'a> {
 pub struct Tracebacks {
     open: Vec<Open>,
     begun: usize,
+    is_standard_error: bool,
 }
 
 struct Open {
@@ -52,6 +57,9 @@ struct Open {
     prefix: Prefix,
     state: State,
     seconds: f64,
+    /// When the exception's line was written, while no other output has come after it.
+    raised: Option<f64>,
+    message_lines: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +77,11 @@ enum State {
 }
 
 impl Tracebacks {
+    /// Ordinary output goes elsewhere, so there the plain lines that come with an exception are its message.
+    pub fn of_standard_error() -> Self {
+        Self { is_standard_error: true, ..Self::default() }
+    }
+
     pub fn read<'a>(&mut self, line: &'a str, seconds: f64) -> Option<Part<'a>> {
         self.open.retain(|open| seconds - open.seconds <= PATIENCE_SECONDS);
         self.go_on(line, seconds).or_else(|| self.begin(line, seconds)).or_else(|| self.mend_prefix(line, seconds))
@@ -78,7 +91,13 @@ impl Tracebacks {
         let own = self.open.iter().enumerate().filter_map(|(place, open)| Some((place, open.prefix.strip(line)?)));
         let (place, text) = own.min_by_key(|(_, text)| text.len())?;
         let open = &mut self.open[place];
-        let Some((state, is_exception)) = open.state.after(text, seconds - open.seconds) else {
+        let next = open.state.after(text, seconds - open.seconds).or_else(|| {
+            let is_message = open.is_message(text, seconds, self.is_standard_error);
+            open.message_lines += usize::from(is_message);
+            is_message.then_some((State::Raised, false))
+        });
+        let Some((state, is_exception)) = next else {
+            open.raised = None;
             // Other threads may write between frames, but what follows a message has ended it.
             if open.state == State::Message {
                 open.state = State::Raised;
@@ -86,6 +105,9 @@ impl Tracebacks {
             return None;
         };
         (open.state, open.seconds) = (state, seconds);
+        if is_exception {
+            open.raised = Some(seconds);
+        }
         Some(Part { traceback: open.number, text, is_exception })
     }
 
@@ -99,7 +121,14 @@ impl Tracebacks {
         if self.open.len() == MOST_OPEN {
             self.open.remove(0);
         }
-        self.open.push(Open { number: self.begun, prefix: Prefix::new(before), state, seconds });
+        self.open.push(Open {
+            number: self.begun,
+            prefix: Prefix::new(before),
+            state,
+            seconds,
+            raised: None,
+            message_lines: 0,
+        });
         self.begun += 1;
         Some(Part { traceback: self.begun - 1, text: &line[before.len()..], is_exception: false })
     }
@@ -110,9 +139,33 @@ impl Tracebacks {
         let (before, text) = line.split_at(self.open.iter().any(is_fresh).then(|| line.find(FRAME))??);
         let number = self.open.iter().rev().find(|open| is_fresh(open) && open.prefix.text.ends_with(before))?.number;
         self.open.retain(|open| open.number != number && open.prefix.text != before);
-        self.open.push(Open { number, prefix: Prefix::new(before), state: State::Frames, seconds });
+        self.open.push(Open {
+            number,
+            prefix: Prefix::new(before),
+            state: State::Frames,
+            seconds,
+            raised: None,
+            message_lines: 0,
+        });
         Some(Part { traceback: number, text, is_exception: false })
     }
+}
+
+impl Open {
+    /// Whether a line with no sign of a traceback goes on with the exception's message.
+    fn is_message(&self, text: &str, seconds: f64, is_standard_error: bool) -> bool {
+        let Some(raised) = self.raised.filter(|_| self.state == State::Raised) else { return false };
+        // Lines that share a time were stamped when a file was read, which says nothing of how they were written.
+        let is_likely = || seconds > raised && self.message_lines < MOST_GUESSED_LINES && !tells_progress(text);
+        seconds - raised <= ONE_WRITE_SECONDS
+            && is_plain(text)
+            && (is_standard_error || is_of_rank(&self.prefix.text) || is_likely())
+    }
+}
+
+fn tells_progress(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    text.starts_with(['{', '[', '(']) || ["step", "epoch", "iter", "loss"].iter().any(|word| text.contains(word))
 }
 
 impl State {
@@ -147,6 +200,16 @@ impl State {
         };
         Some((state, false))
     }
+}
+
+/// PyTorch puts `[rank3]: ` before the lines of an uncaught exception, and before no others.
+pub(crate) fn is_of_rank(line: &str) -> bool {
+    rank_of(line).is_some_and(|rank| line.contains(&format!("{}: ", rank_prefix(rank))))
+}
+
+/// Neither a logger's line nor a progress bar.
+pub(crate) fn is_plain(text: &str) -> bool {
+    Level::of_line(text).is_none() && !text.contains("%|")
 }
 
 struct Prefix {
@@ -212,6 +275,30 @@ mod tests {
         let parts = lines.map(|(line, seconds)| tracebacks.read(line, seconds).map(|part| part.traceback));
         assert_eq!(parts, [Some(0), Some(0), Some(0), None, Some(1)]);
         assert_eq!(tracebacks.read("  File \"b\"", 10.0), None);
+    }
+
+    #[test]
+    fn on_standard_error_a_message_goes_on_until_other_output_or_a_pause() {
+        let joined = |rest: &[(&str, f64)]| {
+            let mut tracebacks = Tracebacks::of_standard_error();
+            let lines =
+                [(HEADER, 0.0), ("  File \"a\"", 0.0), ("KeyError: 1", 0.0)].into_iter().chain(rest.iter().copied());
+            lines.filter(|(line, seconds)| tracebacks.read(line, *seconds).is_some()).count() - 3
+        };
+        assert_eq!(joined(&[("more", 0.0), ("", 0.0), ("a note", 0.04), ("later", 0.08)]), 3);
+        assert_eq!(joined(&[("INFO next", 0.0), ("other", 0.0)]), 0);
+        assert_eq!(joined(&[(" 30%|###  | 3/10", 0.0)]), 0);
+    }
+
+    #[test]
+    fn among_other_output_a_message_is_short_and_ends_at_progress() {
+        let joined = |rest: &[&str]| {
+            let mut tracebacks = Tracebacks::default();
+            let lines = [HEADER, "  File \"a\"", "KeyError: 1"].iter().chain(rest).zip(0..);
+            lines.filter(|&(line, place)| tracebacks.read(line, f64::from(place) * 1e-4).is_some()).count() - 3
+        };
+        assert_eq!(joined(&["expected 3", "got 4", "step 7 done", "other"]), 2);
+        assert_eq!(joined(&["chatter"; 30]), MOST_GUESSED_LINES);
     }
 
     #[test]

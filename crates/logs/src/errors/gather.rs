@@ -7,7 +7,7 @@ use loopscope_model::{Log, Span, Status, TimeRange};
 use loopscope_store::{AttributeFilter, LogFilter, Result, SpanFilter, Store};
 
 use super::known::CLUES;
-use super::occurrence::{Occurrence, Witness};
+use super::occurrence::{Occurrence, Witness, is_caption};
 use crate::join::{line_of, with_whole_tracebacks};
 use crate::line::Level;
 use crate::origin::{NAMESPACE, POD, first_of, having};
@@ -94,7 +94,7 @@ fn of_logs(
     let least = Level::Error.severity();
     let by_level = LogFilter { min_severity: least, ..filter.clone() };
     let by_words = LogFilter { any_words: CLUES.map(String::from).into(), ..filter.clone() };
-    let (mut lines, mut seen) = (Vec::new(), HashSet::new());
+    let (mut lines, mut captions, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut read = |log: &Log| {
         let is_copy =
             log.attributes.text(RECORD_ID).is_some_and(|id| !seen.insert((RecordId::of(log), id.into_owned())));
@@ -104,6 +104,8 @@ fn of_logs(
         let (line, error) = (line_of(log).unwrap_or_default(), Occurrence::of_log(log));
         if lines.len() < MOST_HELD && (line.ends_with(HEADER) || (error.is_some() && may_be_part(line))) {
             lines.push(log.clone());
+        } else if captions.len() < MOST_HELD && error.is_some() && is_caption(line) {
+            captions.push(log.clone());
         } else if let Some(error) = error {
             visit(error);
         }
@@ -115,6 +117,7 @@ fn of_logs(
         }
     })?;
 
+    lines.append(&mut captions);
     lines.sort_by_key(|line| line.time);
     let found: HashSet<RecordId> = lines.iter().map(RecordId::of).collect();
     let whole = with_whole_tracebacks(store.logs(), |log| found.contains(&RecordId::of(log)), lines)?;

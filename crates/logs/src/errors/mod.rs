@@ -9,6 +9,8 @@ mod shared;
 mod tally;
 mod template;
 
+pub(crate) use occurrence::is_caption;
+
 pub use crash::{Crash, LONGEST_WAIT_SECONDS};
 pub use gather::{RunPods, Scope};
 pub use known::{Category, blames_another, xid_code};

@@ -222,6 +222,14 @@ impl Occurrence {
     }
 }
 
+/// Whether a line may be what `logging.exception` writes above a traceback: an error that names no failure itself.
+pub(crate) fn is_caption(line: &str) -> bool {
+    Level::of_line(line) >= Some(Level::Error)
+        && !line.ends_with(HEADER)
+        && line::named_exception(line).is_none()
+        && Category::of(line, "").is_none()
+}
+
 /// For a line below the level of errors. Information only mentions a failure, as in `could not load a checkpoint,
 /// starting afresh`, unless the line itself says worse: some collectors call all that is printed information.
 fn is_known_failure(message: &str, level: Option<Level>) -> bool {

@@ -96,3 +96,22 @@ fn information_only_mentions_a_failure_unless_its_text_says_worse() {
     let logs = lines(0.0, &[], text).into_iter().map(|log| Log { severity: 9, ..log });
     assert_eq!(counted(&store_of([logs.collect()])), [("A data loader worker was killed".to_owned(), 1)]);
 }
+
+#[test]
+fn a_logged_exception_is_one_record_and_one_error_with_its_whole_message() {
+    let logged =
+        format!("ERROR:root:scoring failed\n{}\nurl: http://judge\nretry later", traceback("", "OSError: late"));
+    let of_stderr = |seconds: f64, text: &str| {
+        let stream = |log| Log { attributes: attributes(&[("log.iostream", "stderr")]), ..log };
+        lines(seconds, &[], text).into_iter().map(stream).collect::<Vec<_>>()
+    };
+    let store = store_of([
+        of_stderr(0.0, &format!("{logged}\nINFO:root:next")),
+        of_stderr(60.0, "ERROR:root:the disk is full"),
+        of_stderr(61.0, &traceback("", "OSError: late")),
+    ]);
+    assert_eq!(counted(&store), [("OSError: late".to_owned(), 2), ("ERROR:root:the disk is full".to_owned(), 1)]);
+    let filter = LogFilter { words: vec!["retry".into()], ..LogFilter::default() };
+    let found = page(store.logs(), &filter, None, 99).unwrap().logs;
+    assert_eq!(found.into_iter().map(|record| record.body).collect::<Vec<_>>(), [logged]);
+}
