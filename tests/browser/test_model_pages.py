@@ -41,6 +41,13 @@ def test_a_worse_version_leads_to_its_figures_and_its_confusion_matrix(server: S
     expect(page.get_by_role("group", name="The evidence, drawn").get_by_role("application")).to_be_visible()
 
 
+def test_probabilities_are_scored_as_classes_and_the_page_says_so(server: Server, page: Page) -> None:
+    send(server, "churn", [{"prediction": chance, "label": 1} for chance in (0.1, 0.6, 0.7, 0.9)])
+    page.goto(f"{server.url}/models/churn")
+    expect(page.get_by_text("from 0.5 up, they count as the class 1")).to_be_visible()
+    expect(page.get_by_role("table", name="Versions")).to_contain_text("75%")
+
+
 def test_a_regression_has_errors_and_no_classes(server: Server, page: Page) -> None:
     send(server, "prices", [{"prediction": 1.5, "label": 4.5}, {"prediction": 6.5, "label": 1.5}])
     page.goto(f"{server.url}/models/prices")

@@ -3099,6 +3099,11 @@ export interface components {
         ModelDetail: {
             name: string;
             task: components["schemas"]["ModelTask"];
+            /**
+             * Format: double
+             * @description Given where probabilities were sent for the classes 0 and 1: the least that counts as 1.
+             */
+            threshold?: number;
             /** @description Those that predicted in the window, the oldest first. */
             versions: components["schemas"]["ModelVersionDetail"][];
         };

@@ -10,9 +10,27 @@ use super::{Prediction, Task, Version};
 
 /// Whole numbers in this range are taken for classes: from the -1 of an outlier to the last of ImageNet.
 const CLASS_NUMBERS: std::ops::RangeInclusive<f64> = -1.0..=1000.0;
+/// A probability counts as the class 1 from here on.
+const THRESHOLD: f64 = 0.5;
 
-pub fn interpret(joined: Vec<Joined<'_>>, stored: &Stored) -> (Task, Vec<String>, Vec<Version>) {
-    let task = declared(stored).unwrap_or_else(|| inferred(&joined));
+pub struct Meaning {
+    pub task: Task,
+    pub threshold: Option<f64>,
+    pub classes: Vec<String>,
+    pub versions: Vec<Version>,
+}
+
+pub fn interpret(mut joined: Vec<Joined<'_>>, stored: &Stored) -> Meaning {
+    let declared = declared(stored);
+    let threshold = are_probabilities(&joined, declared).then_some(THRESHOLD);
+    if threshold.is_some() {
+        for row in joined.iter_mut().flat_map(|version| &mut version.rows) {
+            if let Some(chance) = probability(row.predicted) {
+                row.predicted = Answer::Number(f64::from(chance >= THRESHOLD));
+            }
+        }
+    }
+    let task = declared.unwrap_or_else(|| inferred(&joined));
     let classes = if task == Task::Classification { Classes::of(&joined) } else { Classes::default() };
     let value = |answer| match (task, answer) {
         (Task::Classification, _) => classes.places.get(&Class::of(answer)).map(|&place| place as f64),
@@ -28,7 +46,30 @@ pub fn interpret(joined: Vec<Joined<'_>>, stored: &Stored) -> (Task, Vec<String>
         (!predictions.is_empty()).then(|| Version { name: version.to_owned(), predictions, business })
     };
     let versions = joined.into_iter().filter_map(version).collect();
-    (task, classes.names, versions)
+    Meaning { task, threshold, classes: classes.names, versions }
+}
+
+fn probability(answer: Answer<'_>) -> Option<f64> {
+    match answer {
+        Answer::Number(number) => Some(number).filter(|number| (0.0..=1.0).contains(number)),
+        Answer::Text(_) => None,
+    }
+}
+
+/// Fractions against labels of 0 and 1, but for a stray row. With no label they may as well be a regression's.
+fn are_probabilities(joined: &[Joined<'_>], declared: Option<Task>) -> bool {
+    let rows = || joined.iter().flat_map(|version| &version.rows);
+    let labels = || rows().filter_map(|row| row.label);
+    let chances = || rows().filter_map(|row| probability(row.predicted));
+    let is_binary = |label: &Answer<'_>| match *label {
+        Answer::Number(_) => probability(*label).is_some_and(|number| number.fract() == 0.0),
+        Answer::Text(text) => matches!(Class::Text(text).name().as_str(), "0" | "1"),
+    };
+    let is_nearly_all = |some: usize, all: usize| 100 * some >= 99 * all;
+    declared.map_or_else(|| labels().next().is_some(), |task| task == Task::Classification)
+        && chances().any(|chance| chance.fract() != 0.0)
+        && is_nearly_all(chances().count(), rows().count())
+        && is_nearly_all(labels().filter(is_binary).count(), labels().count())
 }
 
 /// What the latest row that named a task said.

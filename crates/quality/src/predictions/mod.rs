@@ -34,6 +34,8 @@ pub enum Task {
 pub struct Model {
     pub name: String,
     pub task: Task,
+    /// Where probabilities were sent for 0 and 1, the least that counts as 1.
+    pub threshold: Option<f64>,
     /// What was read.
     pub range: TimeRange,
     /// Every class that was predicted or true, in order. A regression has none.
@@ -72,9 +74,10 @@ impl Model {
 
     fn read_at_most(store: &dyn Store, name: &str, range: TimeRange, limit: u64) -> Result<Self> {
         let stored = Stored::read(store, name, range, limit)?;
-        let (task, classes, mut versions) = answers::interpret(join::join(&stored, range), &stored);
+        let answers::Meaning { task, threshold, classes, mut versions } =
+            answers::interpret(join::join(&stored, range), &stored);
         versions::put_in_order(&mut versions, &stored.first_seen);
-        Ok(Self { name: name.to_owned(), task, range, classes, versions })
+        Ok(Self { name: name.to_owned(), task, threshold, range, classes, versions })
     }
 
     /// Where the window holds too much, reads as much of its end as it can.

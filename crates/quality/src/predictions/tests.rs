@@ -86,6 +86,24 @@ fn the_task_is_told_from_the_values_unless_it_is_declared() {
 }
 
 #[test]
+fn probabilities_against_labels_of_0_and_1_are_classes() {
+    let model =
+        model_of(r#"[{"prediction": 0.2, "label": 0}, {"prediction": 0.5, "label": "False"}, {"prediction": 0.9}]"#);
+    assert_eq!((model.task, model.threshold), (Task::Classification, Some(0.5)));
+    assert_eq!(pairs(&model), [": 0/0", ": 1/0", ": 1/?"]);
+    assert_eq!(model_of(r#"{"prediction": 0.2, "task": "classification"}"#).classes, ["0"]);
+    for rows in [
+        r#"{"prediction": 0.2}"#,
+        r#"{"prediction": 0.2, "label": 1, "task": "regression"}"#,
+        r#"[{"prediction": 0.2, "label": 1}, {"prediction": 0.3, "label": 0.4}]"#,
+        r#"[{"prediction": 0.2, "label": 1}, {"prediction": 1.3, "label": 1}]"#,
+    ] {
+        let model = model_of(rows);
+        assert_eq!((model.task, model.threshold), (Task::Regression, None), "{rows}");
+    }
+}
+
+#[test]
 fn versions_go_by_their_beginning_and_if_they_began_together_by_name() {
     let order = |times: &[(&str, i64)]| {
         let row =

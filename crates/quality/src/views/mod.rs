@@ -66,6 +66,10 @@ pub struct VersionChange {
 pub struct ModelDetail {
     pub name: String,
     pub task: Task,
+    /// Given where probabilities were sent for the classes 0 and 1: the least that counts as 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub threshold: Option<f64>,
     /// Those that predicted in the window, the oldest first.
     pub versions: Vec<VersionDetail>,
 }
@@ -109,7 +113,7 @@ pub fn model(store: &dyn Store, name: &str, query: &DetailQuery) -> Result<Model
         curves: Curves::of(&model, version, step),
     };
     let versions = summaries(&model, query.baseline.as_deref()).into_iter().zip(&model.versions).map(detail).collect();
-    Ok(ModelDetail { name: model.name, task: model.task, versions })
+    Ok(ModelDetail { name: model.name, task: model.task, threshold: model.threshold, versions })
 }
 
 fn summaries(model: &Model, baseline: Option<&str>) -> Vec<(VersionSummary, Tally)> {

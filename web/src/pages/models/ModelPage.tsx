@@ -6,7 +6,7 @@ import { Segmented, Select } from "../../components/controls";
 import { Section } from "../../components/layout";
 import { Link } from "../../components/Link";
 import { RangedPage } from "../../components/RangedPage";
-import { Empty } from "../../components/states";
+import { Empty, Notice } from "../../components/states";
 import { setTimeRange } from "../../components/TimeRangePicker";
 import { findingMarkers } from "../../findings/markers";
 import { SubjectFindings } from "../../findings/SubjectFindings";
@@ -82,6 +82,12 @@ function Quality({ model, markers }: { model: ModelDetail; markers: Marker[] }) 
   );
   return (
     <>
+      {model.threshold !== undefined && (
+        <Notice level="info">
+          The predictions look like probabilities: from {model.threshold} up, they count as the class 1. For another
+          threshold, send the classes themselves. For MAE and RMSE, give the task “regression”.
+        </Notice>
+      )}
       <Section
         title="Versions"
         hint={`Under ${model.task === "regression" ? "MAE" : "accuracy"} is its 95% interval`}
