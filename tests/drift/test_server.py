@@ -36,6 +36,21 @@ def test_a_shift_is_one_finding_that_names_its_features_and_ends(server: Server)
     assert len(server.query(charts["plan"], at=START + 4 * HOUR)) == 3
 
 
+def test_a_feature_that_vanishes_or_changes_type_is_found_and_one_never_sent_is_not(server: Server) -> None:
+    coupon = [1.5 if row % 1000 == 0 else np.nan for row in range(3000)]
+    register(server, "churn", customers(0, 3000).assign(coupon=[it * row for row, it in enumerate(coupon)]))
+    inputs = [customers(hour + 1, 200).drop(columns="fraud") for hour in range(4)]
+    inputs[0].loc[0, "coupon"] = 1500
+    for hour, table in enumerate(inputs):
+        broken = table.drop(columns="income").assign(age=table["plan"])
+        send(server, "churn", broken if hour >= 2 else table, START + hour * HOUR, HOUR)
+
+    for start in (START, START + 3 * HOUR):
+        [finding] = findings(server, start, START + 4 * HOUR)
+        assert finding["summary"] == "The inputs of churn have lost income and changed type in age"
+        assert finding["time"] == max(start, START + 2 * HOUR)
+
+
 def test_a_window_agrees_with_the_command_and_a_retry_counts_once(server: Server, tmp_path: Path) -> None:
     reference, current = customers(0, 5000), customers(1, 1500, shift=0.2).round(6)
     reference.to_parquet(tmp_path / "reference.parquet")

@@ -1,14 +1,14 @@
 //! `drift`: a model's inputs are no longer like its reference, or a service's prompts or outputs have changed in length.
 //!
 //! It is recognised by a window in which some feature differs by more than chance allows, after a correction for the
-//! number of features. Against a large reference the difference must be large as well. Neighbouring windows make one
-//! finding.
+//! number of features. Against a large reference the difference must be large as well. So is one in which a feature
+//! has stopped coming or changed type. Neighbouring windows make one finding.
 //!
-//! These are fine: the noise of a small window; ids and timestamps, which always differ; a feature that is missing,
-//! constant or of another type, which the drift view reports as that. Inputs that follow the time of day are a false
-//! alarm, unless windows last a day.
+//! These are fine: the noise of a small window; ids and timestamps, which always differ; a column of the reference
+//! that is never sent, such as the label. Inputs that follow the time of day are a false alarm, unless windows last a
+//! day.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use loopscope_conventions::features::{CATEGORIES, VALUES, key};
 use loopscope_drift::{ColumnDrift, Description, Kind as FeatureKind, Status};
@@ -30,6 +30,8 @@ const MOST_NAMED: usize = 4;
 const MOST_SHOWN: usize = 5;
 /// A smaller share outside the reference's range is not worth a word.
 const NOTABLE_UNSEEN: f64 = 0.02;
+/// A feature that has not come for this long is taken never to have been an input.
+const MEMORY_SECONDS: f64 = 30.0 * 86_400.0;
 
 #[derive(Clone, Copy)]
 enum Watched<'a> {
@@ -42,30 +44,42 @@ pub fn diagnose_drift(store: &dyn Store, range: TimeRange) -> Result<Diagnosis, 
     let (range, now) = (Period::from(range), UnixNanos::now().seconds());
     let mut findings = Vec::new();
     for (model, reference) in Reference::all(store)? {
-        let windows = Inputs { store, model: &model, reference: Some(&reference) }.windows(range)?;
-        findings.extend(detect(Watched::Model(&model), &windows, range.end.min(now)));
+        let inputs = Inputs { store, model: &model, reference: Some(&reference) };
+        let windows = inputs.windows(range)?;
+        let sent = match windows.iter().any(|window| window.broken().next().is_some()) {
+            true => inputs.features(Period::new(range.start - MEMORY_SECONDS, range.end))?,
+            false => BTreeSet::new(),
+        };
+        findings.extend(detect(Watched::Model(&model), &windows, &sent, range.end.min(now)));
     }
     for Lengths { service, windows } in Lengths::find(store, range, None, now)? {
-        findings.extend(detect(Watched::Service(&service), &windows, range.end.min(now)));
+        findings.extend(detect(Watched::Service(&service), &windows, &BTreeSet::new(), range.end.min(now)));
     }
     Ok(Diagnosis { findings, unchecked: Vec::new() }.settled())
 }
 
-fn detect(watched: Watched<'_>, windows: &[Window], end: f64) -> Vec<Finding> {
-    let scored: Vec<&Window> = windows.iter().filter(|window| window.is_scored()).collect();
-    let has_drifted = scored.iter().map(|window| window.comparison.drifted_columns > 0);
+/// Of the features that the model has been `sent`, those that the window lacks or has in another type.
+fn broken<'a>(window: &'a Window, sent: &BTreeSet<String>) -> Vec<&'a ColumnDrift> {
+    window.broken().filter(|column| sent.contains(&key(&column.name))).collect()
+}
+
+fn detect(watched: Watched<'_>, windows: &[Window], sent: &BTreeSet<String>, end: f64) -> Vec<Finding> {
+    let is_broken = |window: &Window| !broken(window, sent).is_empty();
+    let scored: Vec<&Window> = windows.iter().filter(|window| window.is_scored() || is_broken(window)).collect();
+    let has_drifted = scored.iter().map(|window| window.comparison.drifted_columns > 0 || is_broken(window));
     let finding = |episode: std::ops::Range<usize>| {
         let (first, last) = (scored[episode.start].period, scored[episode.end - 1].period);
         // A window that is still filling may only have too few rows to show it.
         let has_recovered = scored[episode.end..].iter().any(|later| later.period.end <= end);
         let is_silent = end - last.end > LEAST_SILENCE_SECONDS.max(2.0 * last.seconds());
-        let finding = describe(watched, &scored[episode], Period::new(first.start, last.end)).began(None, first.start);
+        let period = Period::new(first.start, last.end);
+        let finding = describe(watched, &scored[episode], sent, period).began(None, first.start);
         if has_recovered || is_silent { finding.ended(None, last.end) } else { finding }
     };
     stretches(has_drifted, LULL_WINDOWS).into_iter().map(finding).collect()
 }
 
-fn describe(watched: Watched<'_>, episode: &[&Window], period: Period) -> Finding {
+fn describe(watched: Watched<'_>, episode: &[&Window], sent: &BTreeSet<String>, period: Period) -> Finding {
     // Each feature as it was in the window in which it was farthest, the farthest first.
     let each = episode.iter().flat_map(|window| window.comparison.drifted().map(move |column| (column, *window)));
     let mut drifted: Vec<(&ColumnDrift, &Window)> = each.collect();
@@ -74,22 +88,37 @@ fn describe(watched: Watched<'_>, episode: &[&Window], period: Period) -> Findin
     let mut named = HashSet::new();
     drifted.retain(|&(column, _)| named.insert(&column.name));
 
-    let mut names: Vec<String> = drifted.iter().take(MOST_NAMED).map(|(column, _)| column.name.clone()).collect();
-    names.extend((drifted.len() > MOST_NAMED).then(|| count(drifted.len() - MOST_NAMED, "other feature")));
-    let mut finding = watched.finding(&list(&names));
+    let mut unusable: Vec<&ColumnDrift> = episode.iter().rev().flat_map(|window| broken(window, sent)).collect();
+    named.clear();
+    unusable.retain(|&column| named.insert(&column.name));
+
+    let with = |status: Status| names(unusable.iter().copied().filter(|column| column.status == status));
+    let changes = [
+        with(Status::Missing).map(|names| format!("lost {names}")),
+        with(Status::TypeChanged).map(|names| format!("changed type in {names}")),
+        names(drifted.iter().map(|(column, _)| *column))
+            .map(|names| format!("moved from {} in {names}", watched.standard())),
+    ];
+    let mut finding = watched.finding(&list(&changes.into_iter().flatten().collect::<Vec<_>>()));
     for (column, window) in drifted.iter().take(MOST_SHOWN) {
         let context = period.seconds().max(3.0 * window.period.seconds());
         let query = watched.query(column, window.period.seconds());
         let chart = EvidenceQuery::Promql { query, start: period.start - context, end: period.end };
         finding = finding.evidence(change(watched, column, window), chart);
     }
-    let columns = episode.last().into_iter().flat_map(|window| &window.comparison.columns);
-    let broken = columns.filter(|column| matches!(column.status, Status::Missing | Status::TypeChanged));
-    for column in broken.take(MOST_SHOWN) {
+    for column in unusable.iter().take(MOST_SHOWN) {
         let note = column.note.as_deref().unwrap_or_default();
         finding = finding.evidence(format!("`{}` could not be scored: {note}", column.name), None);
     }
     finding
+}
+
+fn names<'a>(columns: impl Iterator<Item = &'a ColumnDrift>) -> Option<String> {
+    let mut names: Vec<String> = columns.map(|column| column.name.clone()).collect();
+    let others = names.len().saturating_sub(MOST_NAMED);
+    names.truncate(MOST_NAMED);
+    names.extend((others > 0).then(|| count(others, "other feature")));
+    (!names.is_empty()).then(|| list(&names))
 }
 
 fn change(watched: Watched<'_>, column: &ColumnDrift, window: &Window) -> String {
@@ -120,17 +149,24 @@ fn change(watched: Watched<'_>, column: &ColumnDrift, window: &Window) -> String
 }
 
 impl Watched<'_> {
-    fn finding(self, features: &str) -> Finding {
+    fn standard(self) -> &'static str {
+        match self {
+            Self::Model(_) => "its reference",
+            Self::Service(_) => "that of the day before",
+        }
+    }
+
+    fn finding(self, changes: &str) -> Finding {
         let warning = |summary: String| Finding::new(Kind::Drift, Severity::Warning, summary);
         match self {
-            Self::Model(model) => warning(format!("{model}'s inputs have moved from its reference in {features}"))
+            Self::Model(model) => warning(format!("The inputs of {model} have {changes}"))
                 .about(Subject { model: Some(model.to_owned()), ..Subject::default() })
                 .advice(
                     "Look first for a change upstream at that time: a unit, an encoding, a default or a join. If the \
                      world itself has changed, check the model's quality on the new rows, and retrain it or register \
                      this window as the reference.",
                 ),
-            Self::Service(service) => warning(format!("{service}'s traffic differs from the day before in {features}"))
+            Self::Service(service) => warning(format!("The traffic of {service} has {changes}"))
                 .about(Subject { service: Some(service.to_owned()), ..Subject::default() })
                 .advice(
                     "Look for a new client, prompt template or limit on tokens at that time. Longer prompts delay the \

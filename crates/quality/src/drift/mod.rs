@@ -11,7 +11,7 @@ mod shelf;
 mod stream;
 pub mod views;
 
-use loopscope_drift::{Comparison, Policy};
+use loopscope_drift::{ColumnDrift, Comparison, Policy, Status};
 use loopscope_serving::Period;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -46,5 +46,16 @@ pub struct Window {
 impl Window {
     pub fn is_scored(&self) -> bool {
         self.comparison.scored_columns > 0
+    }
+
+    /// The features that have changed type, or have no value though the reference has too many for that to be chance.
+    pub fn broken(&self) -> impl Iterator<Item = &ColumnDrift> {
+        let Comparison { columns, current_rows: rows, alpha, .. } = &self.comparison;
+        columns.iter().filter(move |column| match column.status {
+            _ if *rows < LEAST_ROWS => false,
+            Status::TypeChanged => true,
+            Status::Missing => column.reference.as_ref().is_some_and(|it| it.missing_share.powf(*rows as f64) < *alpha),
+            _ => false,
+        })
     }
 }

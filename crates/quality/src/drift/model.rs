@@ -1,6 +1,6 @@
 //! Cuts a model's features into windows, and compares each with the reference.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loopscope_drift::{Comparison, Profile};
 use loopscope_serving::Period;
@@ -56,6 +56,11 @@ impl Inputs<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// The features that came in the period, as the store spells them.
+    pub fn features(&self, period: Period) -> Result<BTreeSet<String>> {
+        stream::features(self.store, self.model, period)
     }
 
     fn window_seconds(&self) -> u32 {

@@ -51,6 +51,16 @@ pub fn width(store: &dyn Store, model: &str, period: Period) -> Result<u64> {
     [VALUES, CATEGORIES].into_iter().map(of_metric).sum()
 }
 
+/// The features that it was sent, as the store spells them.
+pub fn features(store: &dyn Store, model: &str, period: Period) -> Result<BTreeSet<String>> {
+    let mut features = BTreeSet::new();
+    for metric in [VALUES, CATEGORIES] {
+        let selector = Selector::named(metric).and_equal(MODEL, model);
+        features.extend(store.observations().label_values(FEATURE, &selector, range(period))?);
+    }
+    Ok(features)
+}
+
 /// At most this many values would be read for a profile.
 pub fn readings(store: &dyn Store, model: &str, period: Period) -> Result<u64> {
     let of_metric = |metric| Ok(records(&*select(store, metric, model, range(period))?));
