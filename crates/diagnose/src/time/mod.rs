@@ -62,6 +62,7 @@ fn pace(run: &Run, paces: &Paces, diagnosis: &mut Diagnosis) -> Result<()> {
     } else {
         let workload = slowdown::Workload {
             length: Signal::first_of(run, &[rl::EPISODE_LENGTH])?,
+            reward: Signal::first_of(run, &[rl::REWARD])?,
             batch_size: Signal::first_of(run, &BATCH_SIZES)?,
             learning_from: Signal::first_of(run, &[rl::LOSS])?.and_then(|loss| loss.steps.first().copied()),
         };

@@ -5,7 +5,8 @@
 //! what lies between them.
 //!
 //! Fine: checkpoints and evaluations, which are taken out; single slow steps; a fast beginning before learning starts;
-//! a batch size that is ramped up; a change in how often the run logs.
+//! a batch size that is ramped up; a change in how often the run logs; episodes that grow where their length is the
+//! reward.
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ use loopscope_conventions::activity::Aside;
 use super::period::{Period, is_material, phase_words};
 use super::shifts::{Shift, shifts};
 use super::signal::Signal;
-use crate::{Finding, Kind, stats, words};
+use crate::{Finding, Kind, Severity, stats, words};
 
 /// A phase is the culprit if it has this share of the rise.
 const CULPRIT_SHARE: f64 = 0.5;
@@ -27,11 +28,14 @@ const IN_PROPORTION: Range<f64> = 0.4..3.0;
 const IN_PART: f64 = 0.25;
 /// An off-policy agent's steps take this many times as long, or more, once it begins to learn.
 const LEARNING_RATIO: f64 = 5.0;
+/// Time may outgrow length by this factor, and still be all its doing.
+const IN_STEP: f64 = 1.2;
 const OUTSIDE: &str = "other";
 
 /// What may explain a longer step.
 pub(super) struct Workload {
     pub length: Option<Signal>,
+    pub reward: Option<Signal>,
     pub batch_size: Option<Signal>,
     /// The first step with a loss. Steps that only fill a replay buffer come before it.
     pub learning_from: Option<i64>,
@@ -87,11 +91,24 @@ fn of_pace(run: &str, pace: &Pace, is_timed: bool, workload: &Workload) -> Vec<F
         let length = workload.length.as_ref().and_then(|length| growth_of(length, laps, &shift));
         // Where steps count those of the environment, the length of episodes changes nothing.
         let length = length.filter(|length| stats::median(&steps) < Some(length.before.min(100.0)));
+        let reward = workload.reward.as_ref().and_then(|reward| growth_of(reward, laps, &shift));
+        let is_success = length.as_ref().zip(reward).is_some_and(|(length, reward)| is_earned(&shift, length, &reward));
         let period = Period::of_laps(laps, &shift.laps);
-        let finding = describe(run, &shift, &period, &phases, length).slowdown(shift.slow / shift.usual);
+        let mut finding = describe(run, &shift, &period, &phases, length).slowdown(shift.slow / shift.usual);
+        if is_success {
+            finding.severity = Severity::Info;
+        }
         Some(period.excuse_blip(shift.worst / shift.usual, finding.lost_seconds(lost)))
     };
     shifts(&seconds, &steps).into_iter().filter_map(finding).collect()
+}
+
+/// Where each step survived earns 1, as on a cart pole, steps that grow only with the episodes are the goal.
+fn is_earned(shift: &Shift, length: &Growth, reward: &Growth) -> bool {
+    let is_near = |reward: f64, length: f64| (reward / length - 1.0).abs() < 0.05;
+    is_near(reward.before, length.before)
+        && is_near(reward.after, length.after)
+        && shift.worst / shift.usual <= IN_STEP * length.after / length.before
 }
 
 fn is_intermittent(aside: Option<Aside>) -> bool {

@@ -209,3 +209,23 @@ fn of_three_real_ppo_runs_only_the_slowed_one_is_warned_of() {
         assert_eq!(found, Vec::from_iter(onset.map(|step| (Some(step), Some("sample".to_owned())))), "{name}");
     }
 }
+
+#[test]
+fn steps_that_grow_with_episodes_are_no_fault_where_length_is_the_reward() {
+    let slowdowns = |late_reward: f64, late_millis: f64| {
+        let world = World::new();
+        let mut time = 0.0;
+        world.rows(
+            (0..80)
+                .map(|step| {
+                    let (length, reward, millis) =
+                        if step < 40 { (200.0, 200.0, 2e3) } else { (450.0, late_reward, late_millis) };
+                    time += millis / 1e3;
+                    row(step, time, json!({"episode_length": length, "reward": reward, "rl.loop.duration": millis}))
+                })
+                .collect::<Vec<_>>(),
+        );
+        warnings(&world, LATER).iter().filter(|finding| finding.kind == Kind::Slowdown).count()
+    };
+    assert_eq!([slowdowns(450.0, 4.5e3), slowdowns(450.0, 9e3), slowdowns(210.0, 4.5e3)], [0, 1, 1]);
+}
