@@ -6,7 +6,7 @@ use loopscope_conventions::frameworks::{Source, Treatment};
 use loopscope_conventions::rl::Kind;
 use loopscope_model::{Labels, Step, StepPoint, label};
 
-use crate::track::{Detail, Track, median};
+use crate::track::{Detail, Track, upper_median};
 use crate::{Result, Run};
 
 /// A total's first value counts as one step's amount only if it is at most this many times the usual one.
@@ -65,7 +65,7 @@ fn treat(track: &mut Track, treatment: Treatment) {
 /// nothing, or from a checkpoint.
 fn increases(points: &[StepPoint], total: fn(&StepPoint) -> f64) -> Vec<Option<f64>> {
     let rise = |pair: &[StepPoint]| Some(total(&pair[1]) - total(&pair[0])).filter(|&rise| rise >= 0.0);
-    let usual = median(points.windows(2).filter_map(rise));
+    let usual = upper_median(points.windows(2).filter_map(rise));
     let from_nothing =
         |point| Some(total(point)).filter(|&first| usual.is_none_or(|usual| first <= PLAUSIBLE_FIRST_AMOUNT * usual));
     let later = points.windows(2).map(|pair| rise(pair).or_else(|| from_nothing(&pair[1])));

@@ -9,7 +9,7 @@ use loopscope_model::{Step, StepPoint};
 
 use crate::attempts::Attempts;
 use crate::inventory::{Metric, Table};
-use crate::track::{Stepping, Track, median};
+use crate::track::{Stepping, Track, upper_median};
 use crate::{Result, Run};
 
 /// How many metrics are compared where none has a name that settles it.
@@ -133,7 +133,7 @@ impl Progress {
         let Some(rival) = rivals.rev().max_by_key(|rival| density(rival)) else { return Ok(self) };
         let Some(rival) = Self::of_metric(run, rival, declared)? else { return Ok(self) };
         let (sparse, dense) = (self.steps(), rival.steps());
-        let stride = median(sparse.windows(2).map(|pair| pair[1].0.abs_diff(pair[0].0)));
+        let stride = upper_median(sparse.windows(2).map(|pair| pair[1].0.abs_diff(pair[0].0)));
         let lead = sparse.last().zip(dense.last()).map(|(sparse, dense)| sparse.0.abs_diff(dense.0));
         let is_same_axis = lead <= stride.or(sparse.last().map(|only| only.0.unsigned_abs()));
         Ok(if is_same_axis && dense.len() > 2 * sparse.len() { rival } else { self })

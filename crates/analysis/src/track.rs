@@ -115,8 +115,8 @@ impl Track {
     }
 }
 
-/// The middle value; of two, the greater.
-pub(crate) fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> Option<T> {
+/// The middle value; of two, the greater. It is always one that occurred, as a stride between steps must be.
+pub(crate) fn upper_median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> Option<T> {
     let mut values: Vec<T> = values.into_iter().filter(|value| value.partial_cmp(value).is_some()).collect();
     let middle = values.len().checked_sub(1)?.div_ceil(2);
     Some(*values.select_nth_unstable_by(middle, |a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal)).1)

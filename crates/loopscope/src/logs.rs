@@ -97,6 +97,9 @@ fn print_and_follow(arguments: &Arguments) -> anyhow::Result<()> {
     let mut printer = Printer { as_json: arguments.json, printed: HashMap::new() };
     printer.print(&records)?;
     if !arguments.follow {
+        if records.is_empty() && arguments.lines > 0 {
+            eprintln!("no line matches");
+        }
         return Ok(());
     }
     // What came before the first line that was printed was left out on purpose.

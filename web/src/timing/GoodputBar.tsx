@@ -18,6 +18,9 @@ const USES: Record<TimeUse, { title: string; color: Color; hint: string }> = {
   other: { title: "Other", color: "--series-rest", hint: "Regular pauses with no name, and time after the last step" },
 };
 
+const NOTABLE_UNNAMED_SECONDS = 10;
+const NOTABLE_UNNAMED_SHARE = 0.1;
+
 /** `isWholeRun` says so, for when the charts around it are zoomed. */
 export function GoodputBar({ data, isWholeRun }: { data: Goodput; isWholeRun: boolean }) {
   const { wall_seconds: wall, gpus } = data;
@@ -25,6 +28,7 @@ export function GoodputBar({ data, isWholeRun }: { data: Goodput; isWholeRun: bo
   const parts = data.parts
     .filter(({ seconds }) => seconds > 0)
     .map(({ name, seconds }) => ({ ...USES[name], share: seconds / wall, detail: formatSeconds(seconds) }));
+  const unnamed = data.parts.find(({ name }) => name === "other")?.seconds ?? 0;
   const lostHours = ((gpus ?? 0) * wall * (1 - goodput)) / 3600;
   return (
     <Figure
@@ -38,6 +42,12 @@ export function GoodputBar({ data, isWholeRun }: { data: Goodput; isWholeRun: bo
       }
     >
       <ShareBar label="Wall time by use" parts={parts} />
+      {unnamed >= NOTABLE_UNNAMED_SECONDS && unnamed >= NOTABLE_UNNAMED_SHARE * wall && (
+        <small className="muted">
+          “Other” is regular pauses that nothing timed, and the time after the last step. Time evaluations and saves as
+          phases to name them.
+        </small>
+      )}
     </Figure>
   );
 }

@@ -3,7 +3,7 @@
 use loopscope_model::{Step, StepIdentity, StepPoint, UnixNanos};
 
 use super::lane::{Lane, Tick};
-use crate::track::{Track, median};
+use crate::track::{Track, upper_median};
 
 /// Of a track's points, at most this many are looked at to tell its axis.
 const AXIS_PROBES: usize = 256;
@@ -95,7 +95,7 @@ impl<'a> Guide<'a> {
             |&&(step, progress): &&(f64, f64)| step > progress + 2.0 * self.stride as f64 + 0.02 * progress.abs();
         let ahead = pairs.iter().filter(is_ahead).count();
         let runs_ahead = ahead == pairs.len() || (ahead > 1 && ahead * 10 > pairs.len());
-        let pace = median(pairs.iter().filter(|pair| pair.1 > 0.0).map(|(step, progress)| step / progress));
+        let pace = upper_median(pairs.iter().filter(|pair| pair.1 > 0.0).map(|(step, progress)| step / progress));
         let falls_behind = pairs.len() >= 16 && pace.is_some_and(|pace| pace < 0.75) && lag_grows(&pairs);
         !runs_ahead && !falls_behind
     }
@@ -108,9 +108,9 @@ impl<'a> Guide<'a> {
 
 /// Whether the lag is much greater in the later half of the progress than in the earlier.
 fn lag_grows(pairs: &[(f64, f64)]) -> bool {
-    let Some(middle) = median(pairs.iter().map(|pair| pair.1)) else { return false };
+    let Some(middle) = upper_median(pairs.iter().map(|pair| pair.1)) else { return false };
     let lag = |is_late: bool| {
-        median(pairs.iter().filter(|pair| (pair.1 >= middle) == is_late).map(|(step, progress)| progress - step))
+        upper_median(pairs.iter().filter(|pair| (pair.1 >= middle) == is_late).map(|(step, progress)| progress - step))
     };
     lag(false).zip(lag(true)).is_some_and(|(early, late)| late > 1.5 * early)
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use loopscope_model::{Labels, Step, StepIdentity, StepPoint, UnixNanos, label};
 
-use crate::track::{Track, median};
+use crate::track::{Track, upper_median};
 
 /// Two writers whose lives overlap by less than this share of the shorter one follow one another; clocks differ.
 const TOLERATED_OVERLAP: f64 = 0.05;
@@ -171,7 +171,7 @@ fn comes_before(point: &StepPoint, declared: &StepPoint) -> bool {
 
 /// The usual distance between two steps.
 pub(super) fn stride(ticks: &[Tick]) -> i64 {
-    median(strides(ticks)).unwrap_or(1)
+    upper_median(strides(ticks)).unwrap_or(1)
 }
 
 pub(super) fn strides(ticks: &[Tick]) -> impl Iterator<Item = i64> {

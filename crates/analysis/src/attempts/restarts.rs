@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use loopscope_model::Step;
 
 use super::lane::{Tick, stride, strides};
-use crate::track::median;
+use crate::track::upper_median;
 
 /// How many ticks on either side show what is usual.
 const NEIGHBOURS: usize = 32;
@@ -50,7 +50,8 @@ fn recent(passed: &[Tick]) -> &[Tick] {
 
 fn is_interrupted(passed: &[Tick], next: &Tick) -> bool {
     let gap = |a: &Tick, b: &Tick| Some(b.time?.seconds_since(a.time?));
-    let usual = median(recent(passed).windows(2).filter_map(|pair| gap(&pair[0], &pair[1])).filter(|&gap| gap > 0.0));
+    let usual =
+        upper_median(recent(passed).windows(2).filter_map(|pair| gap(&pair[0], &pair[1])).filter(|&gap| gap > 0.0));
     let pause = passed.last().and_then(|last| gap(last, next));
     next.is_writers_first || pause.zip(usual).is_some_and(|(pause, usual)| pause > PAUSE_FACTOR * usual)
 }

@@ -10,7 +10,7 @@ use loopscope_model::{Labels, Step, UnixNanos, label};
 
 use super::{Stream, by_export, known_start, successors, weight};
 use crate::inventory::is_overflow;
-use crate::track::{Stepping, Track, median, point_at, rank_of, writer_of};
+use crate::track::{Stepping, Track, point_at, rank_of, upper_median, writer_of};
 
 /// Some SDKs read the time anew for each instrument of one export.
 pub(crate) const SAME_EXPORT_NANOS: i64 = 5_000_000;
@@ -204,7 +204,8 @@ fn folded(iterated: &[&Stream], overflowed: &Stream) -> (BTreeMap<UnixNanos, f64
             *weights.entry(step).or_default() += weight(&reading.value);
         }
     }
-    let stride = median(weights.keys().zip(weights.keys().skip(1)).map(|(a, b)| b.0.saturating_sub(a.0))).unwrap_or(1);
+    let stride =
+        upper_median(weights.keys().zip(weights.keys().skip(1)).map(|(a, b)| b.0.saturating_sub(a.0))).unwrap_or(1);
     let mean_weight = weights.values().sum::<f64>() / weights.len() as f64;
     if overflowed.kind == Kind::Gauge || !mean_weight.is_normal() {
         return (BTreeMap::new(), stride);

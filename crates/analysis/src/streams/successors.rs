@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use loopscope_model::{Step, UnixNanos};
 
 use super::clock::Clock;
-use crate::track::{Stepping, Track, median, rank_of};
+use crate::track::{Stepping, Track, rank_of, upper_median};
 
 /// A count that begins with this many times the most that any export has added was restored from a checkpoint.
 const RESTORED_FACTOR: i64 = 3;
@@ -67,7 +67,7 @@ fn gains(clock: &Clock) -> impl Iterator<Item = i64> {
 
 /// A process that restores its count says the true step, so it does not count on, and it may go back.
 fn take_restored_counts(clock: &mut Clock, gains: &[i64]) {
-    let Some((&most, usual)) = gains.iter().max().zip(median(gains.iter().copied())) else { return };
+    let Some((&most, usual)) = gains.iter().max().zip(upper_median(gains.iter().copied())) else { return };
     for index in 0..clock.restarts.len() {
         let (time, reached) = clock.restarts[index];
         let Some(&(_, first)) = clock.ticks.iter().find(|&&(tick, _)| tick >= time) else { continue };

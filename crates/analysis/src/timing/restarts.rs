@@ -2,7 +2,7 @@
 
 use loopscope_model::{StepPoint, UnixNanos};
 
-use crate::track::{Stepping, median};
+use crate::track::{Stepping, upper_median};
 use crate::{Result, Run};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,7 +41,7 @@ impl Run {
         let mut steps: Vec<i64> = own.flat_map(|track| track.points.iter().map(|point| point.step.0)).collect();
         steps.sort_unstable();
         steps.dedup();
-        let stride = median(steps.windows(2).map(|pair| pair[1] as f64 - pair[0] as f64)).unwrap_or(1.0) as i64;
+        let stride = upper_median(steps.windows(2).map(|pair| pair[1] as f64 - pair[0] as f64)).unwrap_or(1.0) as i64;
         Ok(LoggedSteps { steps, stride })
     }
 

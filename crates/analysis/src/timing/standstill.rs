@@ -5,7 +5,7 @@ use loopscope_conventions::activity::Aside;
 use super::ledger::{LEAST_STALL_SECONDS, UNKNOWN_PAUSE_SECONDS};
 use super::reports::Reports;
 use super::{Ledger, Stretch, TimeUse};
-use crate::track::median;
+use crate::track::upper_median;
 use crate::views::{OpenPhase, RunState};
 use crate::{Result, Run};
 
@@ -55,7 +55,7 @@ impl Run {
         }
         let until = reports.last_steady;
         let open: Vec<String> = self.phases_open_at(until)?.into_iter().map(|open| open.phase).collect();
-        let usual_seconds = median(ledger.laps().rev().take(RECENT_LAPS).map(working_seconds));
+        let usual_seconds = upper_median(ledger.laps().rev().take(RECENT_LAPS).map(working_seconds));
         let limit_seconds = limit_seconds(ledger, usual_seconds, &open);
         let since = reports.last_advance.max(self.last_later_span(after.start)?);
         Ok(Some(Standstill { since, last_step: Some(after.last_step), until, usual_seconds, limit_seconds }))
@@ -94,7 +94,7 @@ fn working_seconds(lap: &Stretch) -> f64 {
 fn limit_seconds(ledger: &Ledger, usual: Option<f64>, open: &[String]) -> f64 {
     let recent = || ledger.laps().rev().take(RECENT_LAPS);
     let Some(usual) = usual else { return (3.0 * ledger.stretches[0].seconds()).max(START_UP_SECONDS) };
-    let step = median(recent().map(|lap| working_seconds(lap) / lap.steps)).unwrap_or(usual);
+    let step = upper_median(recent().map(|lap| working_seconds(lap) / lap.steps)).unwrap_or(usual);
     let slowest = recent().map(working_seconds).fold(0.0, f64::max);
     let limit = (3.0 * step).max(2.0 * usual).max(LEAST_STALL_SECONDS);
 

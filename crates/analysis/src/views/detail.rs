@@ -203,6 +203,6 @@ fn how_to_send(metric: &rl::Metric) -> String {
         (_, Some(phase), _) => format!("Record the histogram {name} in milliseconds, or spans named rl.{phase}."),
         (.., Kind::Histogram) => format!("Record the histogram {name} in milliseconds."),
         (.., Kind::Counter) => format!("Add to the counter {name}."),
-        (.., Kind::Gauge) => format!("Set the gauge {name}."),
+        (.., Kind::Gauge) => format!("Log {name}, or set a gauge of that name."),
     }
 }

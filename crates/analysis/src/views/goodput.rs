@@ -1,6 +1,6 @@
 //! How much of a run's wall time went into steps that it kept, and where the rest went.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::timing::{Stretch, TimeUse};
@@ -24,7 +24,7 @@ pub struct Goodput {
     pub parts: Vec<GoodputPart>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GoodputPart {
     pub name: TimeUse,
     pub seconds: f64,

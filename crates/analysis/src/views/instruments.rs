@@ -7,7 +7,7 @@ use loopscope_model::{BucketLayout, Histogram, UnixNanos};
 
 use super::Reading;
 use crate::inventory::{Metric, Table, is_overflow};
-use crate::track::{Stepping, Track, median};
+use crate::track::{Stepping, Track, upper_median};
 use crate::{Result, Run};
 
 /// Of more histograms than this, those of the conventions come first.
@@ -109,9 +109,9 @@ impl Run {
                 phase: phase.map(str::to_owned),
                 count: points().count(),
                 first: Reading { step: first.step.0, time: first.time.map(UnixNanos::seconds), value: first.value },
-                seconds: median(points().map(|point| point.value / 1e3)).unwrap_or_default(),
-                recorded: median(recorded.iter().map(|reading| reading.value / 1e3)),
-                interval: median(pairs.filter_map(|pair| Some(pair[1].time?.seconds_since(pair[0].time?)))),
+                seconds: upper_median(points().map(|point| point.value / 1e3)).unwrap_or_default(),
+                recorded: upper_median(recorded.iter().map(|reading| reading.value / 1e3)),
+                interval: upper_median(pairs.filter_map(|pair| Some(pair[1].time?.seconds_since(pair[0].time?)))),
             });
         }
         Ok(fits)

@@ -12,7 +12,7 @@ use super::{PointsQuery, Reduce};
 use crate::measured::Placed;
 use crate::phases::spread::Spread;
 use crate::phases::{Row, Timeline, loop_rows};
-use crate::track::median;
+use crate::track::upper_median;
 use crate::{Result, Run};
 
 /// Where a rate that was not sent comes from.
@@ -135,7 +135,7 @@ fn over_wall_time(tracks: &[Placed<'_>]) -> Vec<Mark> {
     }
     amounts.sort_by_key(|mark| (mark.attempt, mark.time));
     // Ranks report at different moments, so a window must be long enough to hold a report of each.
-    let shortest = if tracks.len() > 1 { 0.95 * median(gaps).unwrap_or_default() } else { 0.0 };
+    let shortest = if tracks.len() > 1 { 0.95 * upper_median(gaps).unwrap_or_default() } else { 0.0 };
     let began = tracks.iter().filter_map(|placed| placed.track.began).min();
 
     let mut rates = Vec::new();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loopscope_conventions::frameworks::Treatment;
 use loopscope_conventions::rl;
-use loopscope_model::{StepPoint, UnixNanos};
+use loopscope_model::{StepIdentity, StepPoint, UnixNanos};
 use loopscope_series::Number;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use super::PointsQuery;
 use crate::inventory::Table;
 use crate::progress::Progress;
-use crate::track::median;
+use crate::track::upper_median;
 use crate::{Result, Run, RunInfo};
 
 const SPARKLINE_POINTS: usize = 60;
@@ -22,6 +22,8 @@ const MISSED_REPORTS: f64 = 3.0;
 const LEAST_PATIENCE_SECONDS: f64 = 60.0;
 /// OpenTelemetry's default export interval, assumed until a run shows its own.
 const DEFAULT_INTERVAL_SECONDS: f64 = 60.0;
+/// An import takes no longer than this over one run.
+const IMPORT_SECONDS: f64 = 5.0;
 /// A report from further in the future than this comes from a wrong clock, and is no sign of life.
 const CLOCK_SKEW_SECONDS: f64 = 3600.0;
 
@@ -81,7 +83,7 @@ impl RunState {
     /// A run that has not ended is silent once its last report is too long ago.
     fn at(self, now: UnixNanos, updated: Option<f64>, patience_seconds: f64) -> Self {
         let quiet_for = updated.map_or(f64::INFINITY, |updated| now.seconds() - updated);
-        let is_quiet = !(-CLOCK_SKEW_SECONDS..=patience_seconds).contains(&quiet_for);
+        let is_quiet = patience_seconds == 0.0 || !(-CLOCK_SKEW_SECONDS..=patience_seconds).contains(&quiet_for);
         if self == Self::Running && is_quiet { Self::Silent } else { self }
     }
 }
@@ -128,10 +130,10 @@ impl Run {
         Ok(self.progress()?.last_step.map(|step| step.0))
     }
 
-    /// When it counts as silent, unless it reports or ends by then.
+    /// When it counts as silent, unless it reports or ends by then. `None` if it has shown no sign of life.
     pub fn silent_after(&self) -> Result<Option<f64>> {
         let patience = patience_seconds(&self.progress()?.latest);
-        Ok(self.reported_extent()?.map(|(_, updated)| updated + patience))
+        Ok(self.reported_extent()?.filter(|_| patience > 0.0).map(|(_, updated)| updated + patience))
     }
 
     /// When it first reported, and when it last did.
@@ -209,18 +211,18 @@ impl Run {
             let recent = latest
                 .into_iter()
                 .flat_map(|placed| (0..placed.track.points.len()).rev().take(RECENT).map(|index| placed.value(index)));
-            return Ok(median(recent.filter(|millis| millis.is_finite())).map(|millis| millis / 1e3));
+            return Ok(upper_median(recent.filter(|millis| millis.is_finite())).map(|millis| millis / 1e3));
         }
         // Spans may be sampled, so the time between two says less than their own.
         if progress.is_from_spans && self.spans()?.has_loops() && self.timeline()?.trusts_spans {
             let timeline = self.timeline()?;
-            return Ok(median(timeline.rows.iter().rev().take(RECENT).map(|row| row.split.seconds / row.count)));
+            return Ok(upper_median(timeline.rows.iter().rev().take(RECENT).map(|row| row.split.seconds / row.count)));
         }
         let pace = |pair: &[StepPoint]| {
             let steps = pair[1].step.0.saturating_sub(pair[0].step.0);
             (steps > 0).then_some(pair[1].time?.seconds_since(pair[0].time?) / steps as f64)
         };
-        Ok(median(reports(&progress.latest).windows(2).rev().filter_map(pace).take(RECENT)))
+        Ok(upper_median(reports(&progress.latest).windows(2).rev().filter_map(pace).take(RECENT)))
     }
 
     fn sparkline(&self, progress: &Progress) -> Result<Option<Sparkline>> {
@@ -242,11 +244,23 @@ fn reports(points: &[StepPoint]) -> Vec<StepPoint> {
     points.chunk_by(at_once).map(|same| same[same.len() - 1]).collect()
 }
 
+/// A writer's rows with no times that came all at once are an old log, until more of them come.
+fn is_backlog(points: &[StepPoint], reports: usize) -> bool {
+    let is_undated = |point: &StepPoint| point.time.is_none() && matches!(point.identity, StepIdentity::Sequence(_));
+    let arrivals = || points.iter().map(|point| point.arrival);
+    let Some((first, last)) = arrivals().min().zip(arrivals().max()) else { return false };
+    points.len() > reports && last.seconds_since(first) < IMPORT_SECONDS && points.iter().all(is_undated)
+}
+
+/// It is 0 for a run that has shown no sign of life.
 fn patience_seconds(latest: &[StepPoint]) -> f64 {
     let reports = reports(latest);
+    if is_backlog(latest, reports.len()) {
+        return 0.0;
+    }
     let gaps: Vec<f64> =
         reports.windows(2).map(|pair| pair[1].known_time().seconds_since(pair[0].known_time())).collect();
-    let usual = median(gaps.iter().copied()).filter(|_| gaps.len() > 1);
+    let usual = upper_median(gaps.iter().copied()).filter(|_| gaps.len() > 1);
     let usual = usual.unwrap_or_else(|| gaps.iter().copied().fold(DEFAULT_INTERVAL_SECONDS, f64::max));
     (MISSED_REPORTS * usual).max(LEAST_PATIENCE_SECONDS)
 }

@@ -134,3 +134,17 @@ fn copies_of_an_environment_are_not_taken_for_gpus() {
         assert_eq!(world.run().gpu_count().unwrap(), gpus);
     }
 }
+
+#[test]
+fn an_imported_log_with_no_times_is_running_only_once_it_grows() {
+    let world = World::new();
+    let rows = written_by(timeless(losses(0..20, 0.0, 1.0)), "file");
+    let state_after = |seconds: f64, rows: &[serde_json::Value]| {
+        let body = serde_json::to_vec(rows).unwrap();
+        world.store.write(loopscope_formats::steps::decode("r", &body, at(seconds)).unwrap().batch).unwrap();
+        let now = at(seconds + 1.0);
+        (world.runs.list(now).unwrap()[0].state, world.run().silent_after().unwrap().is_some())
+    };
+    assert_eq!(state_after(0.0, &rows[..15]), (RunState::Silent, false));
+    assert_eq!(state_after(30.0, &rows[15..]), (RunState::Running, true));
+}

@@ -108,6 +108,7 @@ fn examine(run: &Run, wanted: Wanted) -> anyhow::Result<RunReport> {
         failure,
         wall_seconds: goodput.wall_seconds,
         goodput: goodput.goodput,
+        time_uses: goodput.parts,
         findings: findings.into_iter().map(|finding| Reported { finding, state: None, mute: None }).collect(),
         unchecked,
         figures: Vec::new(),

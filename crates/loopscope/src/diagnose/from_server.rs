@@ -1,6 +1,6 @@
 //! Asks a server for a report on one of its runs.
 
-use loopscope_analysis::views::{Failure, RunState};
+use loopscope_analysis::views::{Failure, GoodputPart, RunState};
 use loopscope_diagnose::{EvidenceQuery, Unchecked};
 use reqwest::Method;
 use serde::Deserialize;
@@ -32,13 +32,14 @@ struct Summary {
 struct Goodput {
     wall_seconds: f64,
     goodput: Option<f64>,
+    parts: Vec<GoodputPart>,
 }
 
 pub fn report(client: &Client, id: &str, wanted: Wanted) -> anyhow::Result<Report> {
     let run = run_route(id);
     let Diagnosis { findings, unchecked } = get(client, &format!("{run}/findings"))?;
     let Detail { summary: Summary { state, last_step }, failure } = get(client, &run)?;
-    let Goodput { wall_seconds, goodput } = get(client, &format!("{run}/goodput"))?;
+    let Goodput { wall_seconds, goodput, parts } = get(client, &format!("{run}/goodput"))?;
     let (id, has_failed) = (id.to_owned(), state == RunState::Failed);
     let mut report = RunReport {
         id,
@@ -47,6 +48,7 @@ pub fn report(client: &Client, id: &str, wanted: Wanted) -> anyhow::Result<Repor
         failure,
         wall_seconds,
         goodput,
+        time_uses: parts,
         findings,
         unchecked,
         figures: Vec::new(),

@@ -83,11 +83,12 @@ pub fn after_command(client: &crate::client::Client, finished: &mut loopscope_la
     let (client, run) = (client.clone(), finished.run.clone());
     let asking = std::thread::Builder::new().spawn(move || from_server::report(&client, &run, Wanted::WordsOnly));
     let Ok(asking) = asking else { return };
+    let command = format!("`loopscope diagnose --run {}`", crate::escape::printable(&finished.run));
     let began = std::time::Instant::now();
     // A job must not hold its GPUs for a server that hangs.
     finished.wait_until(|| asking.is_finished() || began.elapsed().as_secs() >= 30);
     if !asking.is_finished() {
-        return say("did not wait for the diagnosis; `loopscope diagnose --run` gives it");
+        return say(format_args!("did not wait for the diagnosis; {command} gives it"));
     }
     match asking.join() {
         // A command that is no training has nothing to diagnose.
@@ -98,7 +99,7 @@ pub fn after_command(client: &crate::client::Client, finished: &mut loopscope_la
             say(text::report(&report, has_colour(&std::io::stderr())).trim_end());
             if unchecked > 0 {
                 let checks = words::count(unchecked, "check");
-                say(format_args!("{checks} lacked data; `loopscope diagnose --run` says what to log"));
+                say(format_args!("{checks} lacked data; {command} says what to log"));
             }
         }
         Ok(Err(error)) => say(format_args!("no diagnosis: {error:#}")),

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use loopscope_analysis::views::Failure;
+use loopscope_analysis::timing::TimeUse;
+use loopscope_analysis::views::{Failure, GoodputPart};
 use loopscope_diagnose::{EvidenceQuery, Finding, Impact, Kind, Severity, Unchecked, who_failed, words};
 use loopscope_findings::{Mute, State};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,8 @@ use super::figure::Figure;
 pub const LACKS_HEADING: &str = "Not checked, for lack of data";
 /// A page of a run with hundreds of findings draws only for the gravest.
 const MAX_FIGURES: usize = 60;
+/// A use of less than this share of the time is not named.
+const NOTABLE_SHARE: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
@@ -33,6 +36,7 @@ pub struct RunReport {
     pub failure: Option<Failure>,
     pub wall_seconds: f64,
     pub goodput: Option<f64>,
+    pub time_uses: Vec<GoodputPart>,
     /// The gravest first.
     pub findings: Vec<Reported>,
     pub unchecked: Vec<Unchecked>,
@@ -104,24 +108,52 @@ impl RunReport {
         self.failure.as_ref().map(|failure| format!("{}: {}", who_failed(failure), failure.message))
     }
 
-    /// `up to step 1,200 in 2 h 5 min, goodput 83%`, as far as it is known.
+    /// `up to step 1,200 in 2 h 5 min, goodput 83%; 12% in evaluations`, as far as it is known.
     pub fn extent(&self) -> String {
         let Some(step) = self.last_step else { return "no steps".to_owned() };
         let timed =
             |goodput| format!(" in {}, goodput {}", words::duration(self.wall_seconds), words::percent(goodput));
         let reached = if self.has_failed { "failed after" } else { "up to" };
-        format!("{reached} step {}{}", words::integer(step), self.goodput.map(timed).unwrap_or_default())
+        let timed = self.goodput.map(timed).unwrap_or_default();
+        format!("{reached} step {}{timed}{}", words::integer(step), self.greatest_loss().unwrap_or_default())
+    }
+
+    fn greatest_loss(&self) -> Option<String> {
+        let losses = self.time_uses.iter().filter(|part| part.name != TimeUse::Productive);
+        let most = losses.max_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
+        let share = Some(most.seconds / self.wall_seconds).filter(|&share| share >= NOTABLE_SHARE)?;
+        Some(format!("; {} in {}", words::percent(share), use_words(most.name)))
+    }
+}
+
+fn use_words(time_use: TimeUse) -> &'static str {
+    match time_use {
+        TimeUse::Productive => "steps",
+        TimeUse::Startup => "starting up",
+        TimeUse::DataLoading => "waiting for data",
+        TimeUse::CheckpointSave => "saving",
+        TimeUse::CheckpointRestore => "restoring",
+        TimeUse::Evaluation => "evaluations",
+        TimeUse::Stall => "stalls",
+        TimeUse::Downtime => "downtime",
+        TimeUse::Redone => "redone steps",
+        TimeUse::Other => "untimed pauses",
     }
 }
 
 impl Report {
     pub fn lacks(&self) -> Vec<Lack<'_>> {
-        let mut runs_by_check: BTreeMap<(Kind, &str), usize> = BTreeMap::new();
+        let mut runs_by_check: BTreeMap<Kind, (&str, usize)> = BTreeMap::new();
         for check in self.runs.iter().flat_map(|run| &run.unchecked) {
-            *runs_by_check.entry((check.kind, &check.needs)).or_default() += 1;
+            // Runs may lack it for slightly different reasons. The longest advice covers them.
+            let (needs, runs) = runs_by_check.entry(check.kind).or_default();
+            if check.needs.len() > needs.len() {
+                *needs = &check.needs;
+            }
+            *runs += 1;
         }
         let mut lacks: Vec<Lack<'_>> = Vec::new();
-        for ((kind, needs), runs) in runs_by_check {
+        for (kind, (needs, runs)) in runs_by_check {
             let some = (runs < self.runs.len()).then(|| format!(" (in {})", words::count(runs, "run")));
             let check = format!("{kind}{}", some.unwrap_or_default());
             match lacks.iter_mut().find(|lack| lack.needs == needs) {

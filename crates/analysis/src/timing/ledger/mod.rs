@@ -9,17 +9,17 @@ mod ticks;
 
 use loopscope_conventions::activity::Aside;
 use loopscope_conventions::event;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::asides::Held;
 pub(super) use self::pauses::{LEAST_STALL_SECONDS, UNKNOWN_PAUSE_SECONDS};
 use self::ticks::Tick;
 use super::Standstill;
-use crate::track::median;
+use crate::track::upper_median;
 use crate::{Result, Run};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TimeUse {
     Productive,
@@ -149,7 +149,7 @@ impl Ledger {
 
     /// Before an attempt's first report lie the old processes' last signs of life, downtime, start-up and one lap.
     fn account_for_openings(&mut self, run: &Run) -> Result<()> {
-        let usual_lap = median(self.laps().map(|lap| lap.spent(TimeUse::Productive)));
+        let usual_lap = upper_median(self.laps().map(|lap| lap.spent(TimeUse::Productive)));
         let attempts = run.progress()?.attempts.clone();
         let openings = self.stretches.len() - 1;
         for opening in self.stretches[..openings].iter_mut().filter(|stretch| stretch.steps == 0.0) {

@@ -4,7 +4,7 @@
 //! that comes regularly, or often, is the run's habit. What is left, if it is long enough, is a stall.
 
 use super::{Stretch, TimeUse};
-use crate::track::median;
+use crate::track::upper_median;
 
 /// The laps on either side that say what is usual at that point of the run.
 const NEIGHBOURS: usize = 15;
@@ -34,7 +34,7 @@ pub(super) fn account(laps: &mut [&mut Stretch], evaluations: &[f64]) {
     let paces: Vec<f64> = laps.iter().map(|lap| lap.spent(TimeUse::Productive) / lap.steps).collect();
     let evaluated = evaluated(laps, evaluations);
     let mut pauses = pauses(laps, &paces, &evaluated);
-    let usual_evaluation = median(pauses.iter().filter(|pause| evaluated[pause.lap]).map(|pause| pause.seconds));
+    let usual_evaluation = upper_median(pauses.iter().filter(|pause| evaluated[pause.lap]).map(|pause| pause.seconds));
     pauses.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     for pause in &pauses {
         let lap = &laps[pause.lap];
@@ -64,12 +64,12 @@ fn evaluated(laps: &[&mut Stretch], times: &[f64]) -> Vec<bool> {
 fn pauses(laps: &[&mut Stretch], paces: &[f64], evaluated: &[bool]) -> Vec<Pause> {
     let changes = paces.windows(2).map(|pair| (pair[1] / pair[0]).ln().abs());
     // The median change between neighbours is 0.95 deviations of normal noise.
-    let noise = median(changes.filter(|change| change.is_finite())).unwrap_or_default() / 0.95;
+    let noise = upper_median(changes.filter(|change| change.is_finite())).unwrap_or_default() / 0.95;
     let pause = |lap: usize| {
         let (before, after) = (lap.saturating_sub(NEIGHBOURS)..lap, lap + 1..laps.len().min(lap + 1 + NEIGHBOURS));
         // The slower side counts, so that the first laps of a lasting slowdown are no pause.
         let usual = |of: &dyn Fn(usize) -> f64| {
-            [before.clone(), after.clone()].into_iter().filter_map(|side| median(side.map(of))).reduce(f64::max)
+            [before.clone(), after.clone()].into_iter().filter_map(|side| upper_median(side.map(of))).reduce(f64::max)
         };
         let spent = laps[lap].spent(TimeUse::Productive);
         let expected = usual(&|other| paces[other])? * laps[lap].steps;
@@ -131,7 +131,7 @@ fn is_regular(similar: &[usize], laps: &[&mut Stretch]) -> bool {
         let origin = (similar.len() == 2).then(|| position(laps[0]) - lap);
         let positions: Vec<f64> = origin.into_iter().chain(similar.iter().map(|&lap| position(laps[lap]))).collect();
         let gaps: Vec<f64> = positions.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        let Some(period) = median(gaps.iter().copied()).filter(|_| gaps.len() >= 2) else { return false };
+        let Some(period) = upper_median(gaps.iter().copied()).filter(|_| gaps.len() >= 2) else { return false };
         let slack = (0.03 * period).max(2.0 * lap);
         // Checkpoints and evaluations with periods of their own also make gaps of half the period, or of twice it.
         let factors: &[f64] = if similar.len() > 2 { &[0.5, 1.0, 2.0] } else { &[1.0] };

@@ -8,7 +8,7 @@ use loopscope_model::{UnixNanos, label};
 
 use super::{Operation, OperationKind, Operations, Round, Worker};
 use crate::measured::{Measured, Placed};
-use crate::track::median;
+use crate::track::upper_median;
 use crate::{Result, Run};
 
 /// What the ranks reported of one iteration, or during one export interval.
@@ -81,7 +81,7 @@ fn timers(run: &Run) -> Result<Vec<(&str, Measured)>> {
 fn export_interval(tracks: &[Vec<Placed<'_>>]) -> Option<i64> {
     let windowed = tracks.iter().flatten().filter(|placed| placed.track.is_windowed());
     let pairs = windowed.flat_map(|placed| placed.track.points.windows(2));
-    median(pairs.map(|pair| pair[1].known_time().0.saturating_sub(pair[0].known_time().0)).filter(|&gap| gap > 0))
+    upper_median(pairs.map(|pair| pair[1].known_time().0.saturating_sub(pair[0].known_time().0)).filter(|&gap| gap > 0))
 }
 
 impl Reports {
