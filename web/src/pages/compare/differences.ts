@@ -21,7 +21,7 @@ export function fieldRows(runs: readonly Described[]): FieldRow[] {
     });
 }
 
-/** Every process has its own, so it says nothing that it differs. */
-const INCIDENTAL = /^(service\.instance\.id|process\.pid|k8s\.pod\.uid)$/;
+/** Every process has its own, or the SDK sets it on heartbeats and checkpoints, so it says nothing that it differs. */
+const INCIDENTAL = /^(service\.instance\.id|process\.pid|k8s\.pod\.uid|ml\.phase|operation)$/;
 
 export const differs = ({ name, distinct }: FieldRow) => distinct > 1 && !INCIDENTAL.test(name);

@@ -15,7 +15,8 @@ const named = (name: string | null) => name ?? "(not named)";
 export function RewardTimeTable({ view }: { view: RunView }) {
   const query = useRunQuery(view, api.rewardTime(view.id));
   const rows = query.data?.sandboxes ?? [];
-  if (rows.length === 0) return <QueryError query={query} />;
+  // With no sandbox named, it would only repeat the chart of reward time.
+  if (rows.every((row) => row.sandbox === null)) return <QueryError query={query} />;
   const most = extent(rows.map((row) => row.seconds))?.[1] ?? 1;
   const columns: Column<(typeof rows)[number]>[] = [
     { id: "sandbox", title: "Sandbox", wide: true, cell: (row) => named(row.sandbox), sortKey: (row) => row.sandbox },
