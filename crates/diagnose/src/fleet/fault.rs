@@ -1,14 +1,15 @@
 //! `gpu_fault`: the driver reported an error, or the GPU's memory failed.
 //!
 //! Each Xid is one finding at its own time, graded by what the code does to the GPU. Counts of memory errors that rise
-//! with it are its evidence, and a burst of one code is one fault.
+//! with it are its evidence, and a burst of one code is one fault. One that leaves the GPU unfit lasts until the GPU shows
+//! life again.
 //!
 //! These are fine: an Xid gauge that still shows an old code; counts that are above zero and do not rise; errors that
 //! ECC corrected. Codes that need no action, such as 43, are only noted.
 
 use loopscope_conventions::fleet::xid::{self, Harm};
-use loopscope_fleet::Period;
 use loopscope_fleet::gpu::{Cause, Fault, Gpu};
+use loopscope_fleet::{Period, Reading, Signal};
 
 use super::parts::{self, drawn};
 use crate::words::{capitalized, count, duration};
@@ -64,11 +65,41 @@ fn finding(gpu: &Gpu, group: &[&Fault]) -> Finding {
     for fault in companions {
         finding = finding.evidence(format!("With it came {}", fault.cause), drawn(fault.query.clone(), period));
     }
-    match first.cause {
-        // These last, and are first seen wherever a window begins.
-        Cause::RemapFailed | Cause::Lost => finding.identified_by(first.cause),
-        _ => finding.ended(None, period.end).identified_by(format_args!("{} {}", first.cause, first.time)),
+    let has = |cause| group.iter().any(|fault| fault.cause == cause);
+    let end = match severity {
+        _ if has(Cause::RemapFailed) => None,
+        _ if has(Cause::Lost) => answers_again(gpu),
+        Severity::Critical => next_sign_of_life(gpu, period.end)
+            .map(|time| if time - period.end > SAME_CAUSE_SECONDS { time } else { period.end }),
+        _ => Some(period.end),
+    };
+    if let Some(end) = end {
+        finding = finding.ended(None, end);
     }
+    match first.cause {
+        // These are first seen wherever a window begins.
+        Cause::RemapFailed | Cause::Lost => finding.identified_by(first.cause),
+        _ => finding.identified_by(format_args!("{} {}", first.cause, first.time)),
+    }
+}
+
+/// When the driver had the GPU back for good.
+fn answers_again(gpu: &Gpu) -> Option<f64> {
+    let since_lost = gpu.trace(Signal::Up).readings.iter().rev().take_while(|reading| reading.value > 0.0);
+    since_lost.last().map(|reading| reading.time)
+}
+
+/// An exporter may repeat a dead GPU's last values, so a reading counts only if it moves or follows a silence.
+fn next_sign_of_life(gpu: &Gpu, after: f64) -> Option<f64> {
+    let is_alive = |before: &Reading, reading: &Reading| {
+        let has_moved = before.time > after && before.value != reading.value;
+        has_moved || (reading.time > after && reading.time > before.until)
+    };
+    let first_in = |signal| {
+        let pair = gpu.trace(signal).readings.windows(2).find(|pair| is_alive(&pair[0], &pair[1]))?;
+        Some(pair[1].time)
+    };
+    [Signal::Utilization, Signal::Power, Signal::Temperature].into_iter().filter_map(first_in).reduce(f64::min)
 }
 
 fn severity(cause: Cause) -> Severity {

@@ -7,7 +7,7 @@ use loopscope_diagnose::{Finding, Kind, Severity};
 use serde_json::json;
 
 use self::rig::{Exporter, HOUR, MINUTE, POD, Rig, began, line};
-use crate::world::RUN;
+use crate::world::{RUN, T0};
 
 /// Each case that went wrong, and how many were tried.
 fn mistakes(seeds: Range<u64>) -> (Vec<String>, usize) {
@@ -97,6 +97,47 @@ fn a_fault_is_in_the_window_of_its_change_alone() {
         assert_eq!((ids(0.0).len(), ids(HOUR), ids(HOUR + MINUTE).len()), (1, ids(0.0), 0), "{exporter:?}");
         assert_eq!(ids(1.9 * HOUR), [""; 0]);
     }
+}
+
+#[test]
+fn a_gpu_that_fell_off_the_bus_is_at_fault_until_it_shows_life() {
+    type Busy<'a> = &'a dyn Fn(f64) -> Option<f64>;
+    const BACK: f64 = 1.5 * HOUR;
+    let working = |time: f64| Some(80.0 + time / MINUTE % 7.0);
+    let cases: [(&str, Busy<'_>, _); 5] = [
+        ("silent", &|_| None, None),
+        ("its last value repeats", &|_| Some(85.0), None),
+        ("back after a reboot", &|time| (time >= BACK).then_some(0.0), Some(BACK)),
+        ("back after repeats", &|time| if time >= BACK { working(time) } else { Some(0.0) }, Some(BACK)),
+        ("unharmed", &working, Some(HOUR)),
+    ];
+    for (name, afterwards, end) in cases {
+        let rig = Rig { seconds: 2.0 * HOUR, interval: MINUTE, ..Rig::new(6) };
+        let scrape = |time: f64| {
+            let (busy, xid) = if time < HOUR { (working(time), 0.0) } else { (afterwards(time), 79.0) };
+            let field = |name, value| line(&format!("DCGM_FI_DEV_{name}"), r#"UUID="GPU-0""#, time, value);
+            busy.map(|busy| field("GPU_UTIL", busy)).unwrap_or_default() + &field("XID_ERRORS", xid)
+        };
+        rig.world.scrape(&rig.times().map(scrape).collect::<String>(), 0.0);
+        assert_eq!(ends_of_faults(&rig), [end], "{name}");
+    }
+}
+
+#[test]
+fn a_lost_gpu_is_at_fault_until_the_driver_has_it_back() {
+    for back in [Some(1.5 * HOUR), None] {
+        let rig = Rig { seconds: 2.0 * HOUR, interval: MINUTE, ..Rig::new(7) };
+        let is_up = |time: f64| time < HOUR || back.is_some_and(|back| time >= back);
+        let scrape = |time| line("loopscope_gpu_up", r#"uuid="GPU-0""#, time, f64::from(is_up(time)));
+        rig.world.scrape(&rig.times().map(scrape).collect::<String>(), 0.0);
+        assert_eq!(ends_of_faults(&rig), [back]);
+    }
+}
+
+/// `None` for one that is ongoing.
+fn ends_of_faults(rig: &Rig) -> Vec<Option<f64>> {
+    let faults = rig.findings_from(0.0).into_iter().filter(|finding| finding.kind == Kind::GpuFault);
+    faults.map(|fault| fault.end_time.filter(|_| !fault.ongoing).map(|time| time - T0)).collect()
 }
 
 #[test]
