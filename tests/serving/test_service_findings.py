@@ -86,6 +86,14 @@ def test_one_sick_replica_among_healthy_ones_is_named(server):
     assert finding["subject"] == {"service": "chat", "namespace": "ml", "pod": "c"}
 
 
+def test_a_breach_in_a_new_services_first_minutes_is_not_taken_back(server):
+    start, slow = int(time.time()) - 600, Conditions(rate=10, places=32, token=0.04)
+    engine = Engine("chat", "application")
+    server.send_text(engine.run(range(start, start + 301, 10), lambda minute: slow if minute > 0.7 else Conditions()))
+    for end in range(start + 60, start + 301, 20):
+        assert [finding["kind"] for finding in findings(server, end)] == ["slo_breach"], end - start
+
+
 def test_a_restore_before_the_first_scrape_counts(server):
     end, name = int(time.time()), "checkpoint_restore_duration_seconds"
     for job, seconds in (("quick", 12), ("slow", 48)):

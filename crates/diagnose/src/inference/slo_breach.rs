@@ -76,13 +76,14 @@ fn breaches(scene: &Scene<'_>, objective: &Objective) -> Vec<(Cells, bool)> {
         let burning = by_cell[episode.clone()].iter().filter(|&&excess| is_over(excess, objective)).count();
         is_beyond_chance(episode.clone()) && (burning >= LASTING_CELLS || is_beyond_chance(around))
     };
-    let least = LEAST_CELLS.min(by_cell.iter().filter(|excess| is_active(excess)).count());
+    // A new service's good first seconds get a cell of their own as time passes, which must not take a breach back.
+    let active = by_cell.iter().filter(|excess| is_active(excess)).count();
+    let least = (active - usize::from(is_over(by_cell[last], objective))).clamp(1, LEAST_CELLS);
     let episodes = scene.episodes(LULL_CELLS, least, |cell| is_over(by_cell[cell.start], objective));
     let mut found: Vec<Cells> =
         episodes.iter().map(|episode| core(&by_cell, episode, objective)).filter(is_breach).collect();
     // With a request now and then, no minutes are close enough together to be an episode.
     if found.is_empty()
-        && least > 0
         && is_beyond_chance(first..last + 1)
         && by_cell[first..=last].iter().filter(|it| is_active(it)).count() * 2 < last - first
     {
