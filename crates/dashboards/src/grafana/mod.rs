@@ -45,7 +45,7 @@ pub fn convert(document: &Value) -> Result<Import> {
         Section { title: row.title, collapsed: row.collapsed, repeat: row.repeat, panels }
     });
     let sections = sections.collect();
-    report.simplified.extend(annotations(root));
+    report.simplified.extend(annotations(root).chain(links(root)));
     let dashboard = Dashboard {
         title: json::first_text([&root["title"]]).unwrap_or("Imported dashboard").into(),
         description: text::plain(root["description"].text()),
@@ -84,4 +84,10 @@ fn annotations(root: &Value) -> impl Iterator<Item = Remark> {
     let all = root["annotations"]["list"].items().iter().chain(v2);
     all.filter(|annotation| annotation["enable"].is_on() && !annotation["builtIn"].is_on())
         .map(|annotation| Remark::new(annotation["name"].text(), "annotations are not drawn"))
+}
+
+fn links(root: &Value) -> impl Iterator<Item = Remark> {
+    let title = |link| json::first_text([link]).unwrap_or("A link");
+    let links = root["links"].items().iter();
+    links.map(move |link| Remark::new(title(&link["title"]), "the dashboard's links are left out"))
 }

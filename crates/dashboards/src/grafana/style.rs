@@ -49,17 +49,23 @@ pub fn differences(source: &Value, panel: &Panel) -> impl Iterator<Item = &'stat
     let (field, is_lines) = (&source["fieldConfig"]["defaults"], panel.kind == PanelKind::Lines);
     let is_stacked =
         source["stack"].is_on() || ["normal", "percent"].contains(&field["custom"]["stacking"]["mode"].text());
-    let mut overridden = source["fieldConfig"]["overrides"].items().iter().flat_map(|rule| rule["properties"].items());
+    let overridden = source["fieldConfig"]["overrides"].items().iter().flat_map(|rule| rule["properties"].items());
     let changes_meaning =
         |id: &str| ["unit", "displayName", "mappings", "thresholds", "custom.transform"].contains(&id);
-    let is_overridden = overridden.any(|property| changes_meaning(property["id"].text()))
+    let is_overridden = overridden.clone().any(|property| changes_meaning(property["id"].text()))
         || source["seriesOverrides"].items().iter().any(|rule| rule["yaxis"] == 2 || rule["transform"].is_string());
     let mapped_by_rule = |mapping: &Value| ["range", "regex"].contains(&mapping["type"].text());
     let chooses_a_field = !["", "/.*/", "/^Value$/"].contains(&source["options"]["reduceOptions"]["fields"].text());
     let shows_a_label =
         source["options"]["textMode"] == "name" || (chooses_a_field && chosen_legend(source, panel).is_none());
     let has_own_time = first_text([&source["timeFrom"], &source["timeShift"]]).is_some();
+    let has_limits = panel.max.is_some() || panel.min.is_some_and(|min| min != 0.0);
+    let links = [&source["links"], &field["links"], &source["options"]["dataLinks"]];
+    let has_links = links.iter().any(|links| !links.items().is_empty())
+        || overridden.clone().any(|property| property["id"] == "links" && !property["value"].items().is_empty());
     let differences = [
+        (is_lines && has_limits, "the axis fits the data, in place of its set limits"),
+        (has_links, "the panel's links are left out"),
         (is_lines && is_stacked, "stacked series are drawn as separate lines"),
         (is_overridden, "overrides of single series' units, names and thresholds are not applied"),
         (field["mappings"].items().iter().any(mapped_by_rule), "mappings of ranges and patterns are not applied"),

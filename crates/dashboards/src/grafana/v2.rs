@@ -103,6 +103,7 @@ fn panel(element: &Value, repeat: &Value) -> Value {
         "title": spec["title"],
         "description": spec["description"],
         "libraryPanel": spec["libraryPanel"],
+        "links": spec["links"],
         "repeat": repeat,
         "options": viz["spec"]["options"],
         "fieldConfig": viz["spec"]["fieldConfig"],

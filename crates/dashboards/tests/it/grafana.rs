@@ -111,6 +111,25 @@ fn what_cannot_be_drawn_is_counted_and_listed() {
 }
 
 #[test]
+fn links_and_the_limits_of_an_axis_are_listed() {
+    let link = json!([{"title": "Runbook", "url": "/runbook"}]);
+    let panel = |kind, title, field: Value| json!({"type": kind, "title": title, "fieldConfig": field});
+    let import = imported(&json!({"links": link, "panels": [
+        panel("timeseries", "from zero", json!({"defaults": {"min": 0, "links": []}})),
+        panel("gauge", "keeps its limits", json!({"defaults": {"min": 1, "max": 9}})),
+        panel("timeseries", "top", json!({"defaults": {"max": 100}})),
+        panel("timeseries", "bottom", json!({"defaults": {"min": -1}})),
+        panel("stat", "of values", json!({"defaults": {"links": link}})),
+        panel("table", "of a column", json!({"overrides": [{"properties": [{"id": "links", "value": link}]}]})),
+        {"type": "graph", "title": "its own", "links": link},
+    ]}));
+    assert_eq!(
+        subjects(&import.report.simplified),
+        ["top", "bottom", "of values", "of a column", "its own", "Runbook"]
+    );
+}
+
+#[test]
 fn arithmetic_on_queries_becomes_promql() {
     let panel = only_panel(json!({"type": "stat", "targets": [
         {"refId": "A", "expr": "a + 1", "hide": true},
