@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use loopscope_model::Sample;
+use loopscope_model::{Sample, UnixMillis};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -80,7 +80,7 @@ impl Trace {
 
     /// A sample that is not finite ends the reading before it.
     pub(crate) fn of_samples(samples: &[Sample]) -> Self {
-        let interval = usual_interval(samples);
+        let interval = usual_interval(samples, |sample| sample.time);
         let hole = (interval * HOLE_INTERVALS).max(LEAST_HOLE);
         let reading = |(place, sample): (usize, &Sample)| {
             let time = sample.time.seconds();
@@ -201,11 +201,12 @@ impl Trace {
     }
 }
 
-fn usual_interval(samples: &[Sample]) -> f64 {
+/// The seconds between a sender's reports, which are in order and have no time twice.
+pub fn usual_interval<T>(reports: &[T], time_of: impl Fn(&T) -> UnixMillis) -> f64 {
     /// So many gaps tell the median well enough.
     const GAPS: usize = 32;
-    let pairs = samples.windows(2).step_by(samples.len().div_ceil(GAPS).max(1));
-    let mut gaps: Vec<i64> = pairs.map(|pair| pair[1].time.0.saturating_sub(pair[0].time.0)).collect();
+    let pairs = reports.windows(2).step_by(reports.len().div_ceil(GAPS).max(1));
+    let mut gaps: Vec<i64> = pairs.map(|pair| time_of(&pair[1]).0.saturating_sub(time_of(&pair[0]).0)).collect();
     gaps.sort_unstable();
     let median = gaps.get(gaps.len().saturating_sub(1) / 2).map(|&gap| gap as f64 / 1e3);
     median.filter(|&seconds| seconds < LONGEST_INTERVAL).unwrap_or(USUAL_INTERVAL)
@@ -223,7 +224,7 @@ fn is_in_steady_stretch(samples: &[Sample], place: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use loopscope_model::{STALE_NAN, UnixMillis};
+    use loopscope_model::STALE_NAN;
 
     use super::*;
 

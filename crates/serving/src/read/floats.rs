@@ -1,12 +1,11 @@
 //! Puts gauges, counters and raw observations on a grid.
 
 use loopscope_fleet::Grid;
+use loopscope_fleet::trace::usual_interval;
 use loopscope_model::{Observation, Sample, UnixMillis};
 
 use crate::tally::{Raw, Tally};
 
-/// What a lone sample stands for, in seconds.
-const USUAL_INTERVAL: f64 = 30.0;
 /// The last report stands for this many of its series' intervals: the next may be on its way.
 const HOLD_INTERVALS: f64 = 1.5;
 /// A gauge has a hole where samples are this many of its intervals apart.
@@ -23,16 +22,9 @@ pub(super) fn cell_of(grid: Grid, time: UnixMillis) -> Option<usize> {
     (place >= 0.0 && (place as usize) < grid.count).then_some(place as usize)
 }
 
-fn usual_interval(samples: &[Sample]) -> f64 {
-    median_gap(samples.iter().rev().map(|sample| sample.time))
-}
-
-/// `latest_first` has no time twice.
-fn median_gap(latest_first: impl Iterator<Item = UnixMillis>) -> f64 {
-    let times: Vec<f64> = latest_first.take(RECENT_REPORTS).map(UnixMillis::seconds).collect();
-    let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[0] - pair[1]).collect();
-    gaps.sort_by(f64::total_cmp);
-    gaps.get(gaps.len() / 2).map_or(USUAL_INTERVAL, |gap| gap.min(PRESENCE.1))
+/// The seconds between the latest reports, which tell when the next is due.
+fn recent_interval<T>(reports: &[T], time_of: impl Fn(&T) -> UnixMillis) -> f64 {
+    usual_interval(&reports[reports.len().saturating_sub(RECENT_REPORTS)..], time_of).min(PRESENCE.1)
 }
 
 /// Engines give -1 for a ratio that they do not have.
@@ -41,7 +33,7 @@ fn is_usable(value: f64) -> bool {
 }
 
 pub(super) fn gauge(grid: Grid, samples: &[Sample]) -> Tally {
-    let (mut tally, interval) = (Tally::empty(grid.count), usual_interval(samples));
+    let (mut tally, interval) = (Tally::empty(grid.count), recent_interval(samples, |sample| sample.time));
     for (place, sample) in samples.iter().enumerate().filter(|(_, sample)| is_usable(sample.value)) {
         let time = sample.time.seconds();
         let next = samples.get(place + 1).map(|next| next.time.seconds());
@@ -97,7 +89,7 @@ impl Course {
         let mut tally = Tally::empty(grid.count);
         self.add_amounts(grid, samples, &mut tally.amounts);
         // A series that has ended has a staleness marker for its last sample.
-        let (latest, interval) = (samples.last().map(|last| last.time), usual_interval(samples));
+        let (latest, interval) = (samples.last().map(|last| last.time), recent_interval(samples, |sample| sample.time));
         self.increases(samples, |before, time, increase| {
             let (is_latest, time) = (Some(time) == latest, time.seconds());
             // A lone sample tells no rate.
@@ -115,7 +107,9 @@ impl Course {
 pub(super) fn observations(grid: Grid, seen: &[Observation], amount: fn(&Observation) -> f64) -> Tally {
     let mut tally = Tally::empty(grid.count);
     if let (Some(first), Some(last)) = (seen.first(), seen.last()) {
-        let gap = median_gap(seen.chunk_by(|a, b| a.time == b.time).rev().map(|report| report[0].time)).max(1.0);
+        let mut reports: Vec<_> = seen.chunk_by(|a, b| a.time == b.time).rev().take(RECENT_REPORTS).collect();
+        reports.reverse();
+        let gap = recent_interval(&reports, |report| report[0].time).max(1.0);
         let (since, last) = (first.time.seconds() - gap, last.time.seconds());
         let presence = (3.0 * gap).clamp(PRESENCE.0, PRESENCE.1);
         let lately = seen.iter().rev().take_while(|one| one.time.seconds() > last - presence);

@@ -22,6 +22,7 @@ pub(crate) struct Rank {
 pub(crate) type Claim = (Signal, Rank);
 
 /// The cells that each claim has, for the claims that outrank another.
+#[derive(Default)]
 pub(super) struct Coverage(BTreeMap<Claim, BTreeSet<usize>>);
 
 impl Group<'_> {
@@ -60,24 +61,33 @@ fn claims<'g, 'a>(groups: &'g [Group<'a>]) -> impl Iterator<Item = (Claim, &'g G
 }
 
 impl Coverage {
-    /// Where one layer reports, as is usual, nothing is read.
+    /// Where one layer reports, as is usual, nothing is read. Otherwise replicas are, until a claim has every cell: that
+    /// takes one that was there all along. Keeping their tallies for later would hold all replicas in memory.
     pub fn of(service: &Service<'_>) -> Result<Self> {
         let all: BTreeSet<Claim> = service.replicas.values().flat_map(|it| claims(it)).map(|it| it.0).collect();
         let outranks = |&(signal, rank): &Claim| all.iter().any(|other| other.0 == signal && other.1 > rank);
-        let of_replica = |(_, groups): (_, &Vec<Group<'_>>)| {
-            let contested: Vec<_> = claims(groups).filter(|(claim, _)| outranks(claim)).collect();
-            if contested.is_empty() {
-                return Ok(Vec::new());
+        let cover = |mut covered: Self, groups: &Vec<Group<'_>>| {
+            let is_whole = |claim: &Claim| covered.0.get(claim).is_some_and(|cells| cells.len() == service.grid.count);
+            let open: Vec<_> = claims(groups).filter(|(claim, _)| outranks(claim) && !is_whole(claim)).collect();
+            if !open.is_empty() {
+                let (reader, _) = service.reader(groups)?;
+                for (claim, group) in open {
+                    covered.0.entry(claim).or_default().extend(reader.group(group, false)?.known_cells());
+                }
             }
-            let (reader, _) = service.reader(groups)?;
-            let cells = |(claim, group)| Ok((claim, reader.group(group, false)?.known_cells().collect::<Vec<_>>()));
-            contested.into_iter().map(cells).collect()
+            Ok(covered)
         };
-        let mut covered: BTreeMap<Claim, BTreeSet<usize>> = BTreeMap::new();
-        for (claim, cells) in service.replicas.par_iter().map(of_replica).collect::<Result<Vec<_>>>()?.concat() {
-            covered.entry(claim).or_default().extend(cells);
+        let replicas: Vec<_> = service.replicas.values().collect();
+        let shares = replicas.par_chunks(replicas.len().div_ceil(rayon::current_num_threads()).max(1));
+        let of_share = |share: &[&Vec<Group<'_>>]| share.iter().copied().try_fold(Self::default(), cover);
+        shares.map(of_share).try_reduce(Self::default, |covered, more| Ok(covered.joined(more)))
+    }
+
+    fn joined(mut self, other: Self) -> Self {
+        for (claim, cells) in other.0 {
+            self.0.entry(claim).or_default().extend(cells);
         }
-        Ok(Self(covered))
+        self
     }
 
     pub fn is_taken(&self, (signal, rank): Claim, cell: usize) -> bool {
