@@ -112,6 +112,7 @@ def test_watches_outlive_the_api_server(plane: ControlPlane, namespace: str, wat
         expect(lambda: {sources(watcher)[name] for name in ("pods", "nodes", "jobs")}, {"failing"})
         assert pods() == {"before"}
         assert watcher.output().count("cannot reach the Kubernetes API") == 1
+        assert "ERROR" not in watcher.output()
         # Stopped, it misses the changes, and does not wait ever longer between its tries.
         watcher.process.send_signal(signal.SIGSTOP)
     finally:

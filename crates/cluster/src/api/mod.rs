@@ -13,6 +13,8 @@ use loopscope_collect::{Fetch, Gateway};
 pub use mirror::{Change, Mirror, Mirrors};
 pub use resource::{Query, Resource};
 use tokio::sync::OnceCell;
+use tracing::Dispatch;
+use tracing::instrument::WithSubscriber;
 
 use crate::health::root_cause;
 
@@ -70,6 +72,8 @@ impl Api {
 }
 
 async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Fault> {
+    // The client logs an error for every try that fails, and we say why once.
+    let request = request.with_subscriber(Dispatch::none());
     match tokio::time::timeout(ANSWER_WITHIN, request).await {
         Ok(Ok(answer)) => Ok(answer),
         Ok(Err(kube::Error::Api(status))) => Err(Fault::Status { code: status.code, message: status.message }),
