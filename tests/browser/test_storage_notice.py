@@ -22,5 +22,7 @@ def test_a_damaged_file_is_named(page, tmp_path):
 
         eventually(is_set_aside)
         page.goto(f"{server.url}/runs")
-        expect(page.get_by_role("note").filter(has_text="Answers may lack some data")).to_contain_text(segment.name)
+        notice = page.get_by_role("note").filter(has_text="Answers may lack some data")
+        expect(notice).to_contain_text(segment.name)
+        expect(notice).to_contain_text("its 1 sample from")
         page.close()

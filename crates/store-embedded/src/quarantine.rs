@@ -81,12 +81,12 @@ fn describe(kind: Kind, segment: &Segment, path: &Path, directory: &Path) -> Str
             Ok(time) => time.to_string(),
             Err(_) => UnixMillis(time).seconds().to_string(),
         });
+    let records = segment.info.records;
+    let noun = if records == 1 { kind.name().trim_end_matches('s') } else { kind.name() };
     format!(
-        "{} was damaged or missing, and is set aside in {}; reads now lack its {} {} from {start} to {end}, unless a \
+        "{} was damaged or missing, and is set aside in {}; reads now lack its {records} {noun} from {start} to {end}, unless a \
          backup is restored",
         path.display(),
         directory.display(),
-        segment.info.records,
-        kind.name(),
     )
 }

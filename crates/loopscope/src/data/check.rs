@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use indicatif::HumanBytes;
+use loopscope_diagnose::words::count;
 use loopscope_store_embedded::{Checked, EmbeddedStore, OpenError, Options, StoppedStore, verify_backup};
 
 use crate::serve::DEFAULT_DATA_DIR;
@@ -43,8 +44,12 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Checked { segments, records, bytes, frames, documents, damage, set_aside } = checked;
     set_aside.iter().chain(&damage).for_each(|sentence| say(sentence));
     say(&format!(
-        "Read {segments} segments ({records} records, {}), {frames} writes in the log and {documents} documents.",
-        HumanBytes(bytes)
+        "Read {} ({}, {}), {} in the log and {}.",
+        count(segments, "segment"),
+        count(records, "record"),
+        HumanBytes(bytes),
+        count(frames, "write"),
+        count(documents, "document")
     ));
     let remedy = if arguments.set_aside { "" } else { ", or give --set-aside to go on without what is damaged" };
     ensure!(damage.is_empty(), "{} is damaged; restore a backup{remedy}", directory.display());

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
+use loopscope_diagnose::words::count;
 use loopscope_store_embedded::Archived;
 
 const STANDARD_STREAM: &str = "-";
@@ -23,5 +24,5 @@ fn open_backup(path: &Path) -> anyhow::Result<Box<dyn Read>> {
 }
 
 fn describe(Archived { files, bytes }: Archived) -> String {
-    format!("{files} files, {}", HumanBytes(bytes))
+    format!("{}, {}", count(files, "file"), HumanBytes(bytes))
 }
