@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("nothing was reported of the service `{0}` in this window")]
+    #[error("nothing was reported of the service `{0}` in this window; a service is named for its model")]
     NoSuchService(String),
     #[error("the run `{0}` is not a load test: it has no `load/requests_per_second`")]
     NotALoadTest(String),

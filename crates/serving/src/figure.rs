@@ -1,6 +1,7 @@
 //! The numbers that describe a service, under one name whatever its engine.
 
 use loopscope_conventions::serving::Signal::{self, *};
+use loopscope_conventions::serving::vocabulary;
 use loopscope_model::Matcher;
 
 use crate::{Cells, Measures, ReplicaId, Wanted};
@@ -68,7 +69,29 @@ fn all() -> impl Iterator<Item = (Figure, String)> {
     PLAIN.into_iter().map(|(figure, name, _)| (figure, name.to_owned())).chain(times)
 }
 
+/// The ready-made series that the metrics which `is_stored` can give. It needs no read, so it may name one that is empty.
+pub fn ready_made_names(is_stored: &dyn Fn(&str) -> bool) -> Vec<String> {
+    let metrics = vocabulary().sources.iter().flat_map(|source| &source.metrics);
+    let stored = metrics.filter(|metric| is_stored(&metric.name) || is_stored(&format!("{}_count", metric.name)));
+    let reported: Vec<Signal> = stored.map(|metric| metric.signal).collect();
+    let figures = all().filter(|(figure, _)| figure.signs().iter().any(|signal| reported.contains(signal)));
+    let prefixes = [SERVICE_PREFIX, NAMESPACE_PREFIX, REPLICA_PREFIX];
+    figures.flat_map(|(_, name)| prefixes.map(|prefix| format!("{prefix}{name}"))).collect()
+}
+
 impl Figure {
+    /// The signals, any of which may give it.
+    fn signs(self) -> Vec<Signal> {
+        match self {
+            Self::Replicas => vec![Requests, Running, KvCacheUsage],
+            Self::RequestRate => vec![Requests],
+            Self::ErrorRatio => vec![Requests, Errors],
+            Self::CacheHitRatio => vec![CacheHits, CacheHitRatio],
+            Self::Time(signal, _) => vec![signal],
+            _ => Wanted::for_figures(&[self]).signals,
+        }
+    }
+
     pub(crate) fn named(name: &str) -> Option<Self> {
         all().find(|(_, other)| other == name).map(|(figure, _)| figure)
     }

@@ -17,7 +17,7 @@ mod tally;
 pub mod views;
 
 pub use error::{Error, Result};
-pub use figure::{Figure, Statistic};
+pub use figure::{Figure, Statistic, ready_made_names};
 pub use finder::{ReplicaId, Service, Services, Wanted};
 pub use loopscope_conventions::serving::Signal;
 pub use loopscope_fleet::{Grid, Period};

@@ -3069,7 +3069,7 @@ export interface components {
             unit: string;
         };
         /** @enum {string} */
-        MetricSource: "prometheus" | "otlp" | "emf" | "steps";
+        MetricSource: "prometheus" | "otlp" | "emf" | "steps" | "ready_made";
         MetricSummary: {
             kind: components["schemas"]["MetricKind"];
             name: string;

@@ -4,7 +4,7 @@ mod families;
 mod search;
 mod usage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loopscope_model::stream::Instrument;
 use loopscope_model::{Matcher, Record, Selector, TimeRange, label};
@@ -60,6 +60,8 @@ pub enum MetricSource {
     Otlp,
     Emf,
     Steps,
+    /// Worked out on reading, from other metrics.
+    ReadyMade,
 }
 
 const OTLP_KINDS: [(Instrument, MetricKind); 6] = [
@@ -72,11 +74,23 @@ const OTLP_KINDS: [(Instrument, MetricKind); 6] = [
 ];
 
 /// The metrics with data in `range` that `search` may mean, under any spelling. An empty search lists all, by name.
-pub fn metrics(store: &dyn Store, search: &str, range: TimeRange, limit: usize) -> Result<MetricList> {
+/// `ready_made` names the gauges that are worked out from those that are stored.
+pub fn metrics(
+    store: &dyn Store,
+    ready_made: impl Fn(&dyn Fn(&str) -> bool) -> Vec<String>,
+    search: &str,
+    range: TimeRange,
+    limit: usize,
+) -> Result<MetricList> {
     let families = Families::load(store, range)?;
     let search = Search::new(search);
+    let mut all = all_metrics(store, &families, range)?;
+    let stored: BTreeSet<&str> = all.keys().map(|(name, _)| name.as_str()).collect();
+    for name in ready_made(&|name| stored.contains(name)) {
+        all.insert((name, MetricKind::Gauge), MetricSource::ReadyMade);
+    }
     let mut ranked = Vec::new();
-    for ((name, kind), source) in all_metrics(store, &families, range)? {
+    for ((name, kind), source) in all {
         let metadata = families.metadata(&name);
         if let Some(rank) = search.rank(&name, metadata.map_or("", |metadata| &metadata.help)) {
             let help = metadata.map(|metadata| metadata.help.clone()).filter(|help| !help.is_empty());
@@ -90,7 +104,7 @@ pub fn metrics(store: &dyn Store, search: &str, range: TimeRange, limit: usize) 
     let mut metrics: Vec<_> = ranked.into_iter().take(limit).map(|(_, entry)| entry).collect();
     for entry in &mut metrics {
         match entry.source {
-            MetricSource::Prometheus => {}
+            MetricSource::Prometheus | MetricSource::ReadyMade => {}
             MetricSource::Emf if entry.kind == MetricKind::Histogram => {
                 add_what_was_sent(entry, store.points(), range)?
             }

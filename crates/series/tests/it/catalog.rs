@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::harness::*;
 
 fn search(fixture: &Fixture, text: &str) -> Vec<MetricEntry> {
-    metrics(&fixture.store, text, TimeRange::ALL, 100).unwrap().metrics
+    metrics(&fixture.store, |_| Vec::new(), text, TimeRange::ALL, 100).unwrap().metrics
 }
 
 #[test]

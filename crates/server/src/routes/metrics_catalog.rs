@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::Uri;
 use loopscope_series::catalog::{self, MetricList, Usage};
+use loopscope_serving::ready_made_names;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -36,7 +37,8 @@ async fn search_metrics(State(state): State<AppState>, uri: Uri) -> Result<Json<
     let form = Form::from(&uri);
     let (range, limit) = (form.range()?, limit(&form)?);
     run_query(state, move |state, _| {
-        Ok(Json(catalog::metrics(&*state.store, form.get("search").unwrap_or_default(), range, limit)?))
+        let search = form.get("search").unwrap_or_default();
+        Ok(Json(catalog::metrics(&*state.store, ready_made_names, search, range, limit)?))
     })
     .await
 }
