@@ -134,6 +134,6 @@ def test_a_live_runs_finding_is_an_alert_and_an_imported_ones_is_not(tmp_path: P
         until_states(server, "firing")
         (alert,), finding = hook.bodies[0]["alerts"], found["live/1"]
         assert (alert["labels"]["alertname"], alert["annotations"]["summary"]) == ("non_finite", finding["summary"])
-        assert alert["generatorURL"] == f"{server.url}/runs/live%2F1?finding={finding['id']}"
+        assert alert["generatorURL"] == f"{server.url}/findings/{finding['id']}"
         assert server.request("DELETE", "/api/v1/runs/live%2F1").status == 204
         until_equal(lambda: hook.told("run")[1:], [[("live/1", "resolved")]])

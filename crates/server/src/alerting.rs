@@ -137,7 +137,8 @@ fn alert_of(tracked: &Tracked) -> Alert {
     let description = evidence.iter().map(|one| one.text.as_str()).collect::<Vec<_>>().join("\n");
     let annotations = [("summary", summary.clone()), ("description", description), ("advice", advice.clone())];
     Alert {
-        link: format!("{}?finding={}", page_of(&subject), utf8_percent_encode(id, ESCAPED)).into(),
+        // The UI goes on to the subject's page, over a time range that holds the finding however late the link is opened.
+        link: format!("/findings/{}", utf8_percent_encode(id, ESCAPED)).into(),
         labels: Labels::new(subject.into_iter().chain(own.map(|(name, value)| (name.to_owned(), value)))),
         annotations: Arc::new(annotations.map(|(name, text)| (name.to_owned(), text)).into()),
         active_at: opened_at(tracked),
@@ -146,14 +147,4 @@ fn alert_of(tracked: &Tracked) -> Alert {
         is_muted: tracked.mute.is_some(),
         value: 1.0,
     }
-}
-
-/// The page that shows the findings of this subject.
-fn page_of(subject: &Text) -> String {
-    let part = |key: &str| subject.get(key).map(|value| utf8_percent_encode(value, ESCAPED));
-    let page = |section: &str, key: &str| part(key).map(|id| format!("/{section}/{id}"));
-    let pod = || Some(format!("/fleet/pods/{}/{}", part("namespace")?, part("pod")?));
-    let found = page("runs", "run").or_else(|| page("services", "service")).or_else(|| page("fleet/gpus", "gpu"));
-    let found = found.or_else(|| page("models", "model"));
-    found.or_else(pod).or_else(|| page("fleet/nodes", "node")).unwrap_or_else(|| "/".to_owned())
 }

@@ -24,8 +24,20 @@ export function DriftPage({ watched }: { watched: Watched }) {
   const { name } = watched;
   const isModel = watched.kind === "models";
   const parent = { title: "Drift", url: urls.driftList(kept) };
+  const remedy = isModel && (
+    <>
+      Drift needs the features that a model is given, as in <code>POST /api/v1/models/{name}/features</code>.
+    </>
+  );
   return (
-    <RangedPage noun={isModel ? "model" : "service"} title={name} parent={parent} range={range} query={query}>
+    <RangedPage
+      noun={isModel ? "model" : "service"}
+      remedy={remedy}
+      title={name}
+      parent={parent}
+      range={range}
+      query={query}
+    >
       {(history) => (
         <>
           <div className="row drift-facts">
