@@ -9,7 +9,7 @@ use crate::client::wire::{Reader, Writer};
 use crate::client::{Cluster, Query, Table};
 use crate::revisions;
 
-const TABLE: Table = Table { name: "activity", columns: "run, job, instance, revision" };
+const TABLE: Table = Table::new("activity", "run, job, instance, revision");
 
 pub fn list(cluster: &Cluster) -> Result<Vec<RunActivity>> {
     let all = "SELECT run, job, instance, sum(revision) FROM activity GROUP BY run, job, instance".into();

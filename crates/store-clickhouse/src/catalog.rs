@@ -7,9 +7,9 @@ use loopscope_model::UnixNanos;
 use loopscope_store::{Catalog, Result};
 
 use crate::client::wire::{Reader, Writer};
-use crate::client::{BY_KEY, Cluster, Query, Shard, Table};
+use crate::client::{Cluster, FEW_BY_KEY, Query, Shard, Table};
 
-const TABLE: Table = Table { name: "catalog", columns: "collection, key, version, is_deleted, document" };
+const TABLE: Table = Table::new("catalog", "collection, key, version, is_deleted, document");
 /// Collections of the engine's own begin with this, and are not listed.
 const HIDDEN_PREFIX: &str = "__ls_";
 const IS_LIVE: &str = "HAVING NOT argMax(is_deleted, version)";
@@ -25,7 +25,7 @@ impl Documents {
         let (shard, mut query) = self.home(collection);
         key.into_iter().for_each(|key| _ = query.and_equal("key", key));
         let latest = "SELECT key, argMax(document, version) FROM catalog";
-        let statement = query.statement(latest, format_args!("GROUP BY key {IS_LIVE} ORDER BY key {BY_KEY}"));
+        let statement = query.statement(latest, format_args!("GROUP BY key {IS_LIVE} ORDER BY key {FEW_BY_KEY}"));
         Ok(Reader(&shard.fetch(&statement).await?).rows(|row| Ok((row.string()?, row.string()?)))?)
     }
 
@@ -36,7 +36,7 @@ impl Documents {
         documents: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
     ) -> Result<()> {
         let (shard, query) = self.home(collection);
-        let answer = shard.fetch(&query.statement("SELECT max(version) FROM catalog", BY_KEY)).await?;
+        let answer = shard.fetch(&query.statement("SELECT max(version) FROM catalog", FEW_BY_KEY)).await?;
         // Above every write that has returned, whatever the servers' clocks say. Chance orders those that race.
         let newest = Reader(&answer).number::<u64>()?.max(UnixNanos::now().0.unsigned_abs());
         let mut rows = Vec::new();

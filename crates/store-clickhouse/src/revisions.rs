@@ -16,14 +16,14 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::client::wire::{Reader, Writer};
-use crate::client::{BY_KEY, Shard, Table};
+use crate::client::{FEW_BY_KEY, Shard, Table};
 
 /// Servers of every release must agree on this, so it may not grow without a new schema version.
 const LEASE: Duration = Duration::from_millis(250);
 /// For clocks that run at different rates.
 const MARGIN: Duration = Duration::from_millis(5);
 
-const TABLE: Table = Table { name: "revisions", columns: "topic, subject, revision" };
+const TABLE: Table = Table::new("revisions", "topic, subject, revision");
 
 /// The topic that changes when series are deleted. The others are `metadata`, `late deltas`, and each kind of series.
 pub const DELETIONS: &str = "deletions";
@@ -99,12 +99,12 @@ impl Reading {
 }
 
 async fn read_topics(shard: &Shard) -> Result<HashMap<String, u64>> {
-    let sql = format!("SELECT topic, revision FROM revisions WHERE subject = 0 {BY_KEY}");
+    let sql = format!("SELECT topic, revision FROM revisions WHERE subject = 0 {FEW_BY_KEY}");
     Ok(sums(Reader(&shard.fetch(&sql.into()).await?).rows(|row| Ok((row.string()?, row.number()?)))?))
 }
 
 async fn read_subjects(shard: &Shard, topic: &'static str) -> Result<Subjects> {
-    let sql = format!("SELECT subject, revision FROM revisions WHERE topic = '{topic}' {BY_KEY}");
+    let sql = format!("SELECT subject, revision FROM revisions WHERE topic = '{topic}' {FEW_BY_KEY}");
     let rows = Reader(&shard.fetch(&sql.into()).await?).rows(|row| Ok((Subject(row.number()?), row.number()?)))?;
     Ok(Arc::new(sums(rows)))
 }

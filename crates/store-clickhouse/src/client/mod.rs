@@ -12,4 +12,4 @@ pub use cluster::Cluster;
 pub use commit::Table;
 pub use node::Node;
 pub use shard::Shard;
-pub use statement::{BY_KEY, Query, Statement};
+pub use statement::{BY_KEY, FEW_BY_KEY, Query, Statement};

@@ -24,8 +24,10 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const PATIENCE_WITH_CHANGES: Duration = Duration::from_secs(600);
 /// The errors with which ClickHouse asks for less: too many queries, too much memory, too many parts.
 const OVERLOADS: [&str; 3] = ["Code: 202.", "Code: 241.", "Code: 252."];
-const FOR_READS: [(&str, &str); 10] = [
+const FOR_READS: [(&str, &str); 11] = [
     ("readonly", "2"),
+    // Compiling a condition takes longer than many reads with it.
+    ("compile_expressions", "0"),
     ("cancel_http_readonly_queries_on_client_close", "1"),
     // A user's profile could otherwise make an answer old, or cut it short without a word.
     ("use_query_cache", "0"),

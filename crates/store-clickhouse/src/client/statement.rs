@@ -10,6 +10,8 @@ const LISTED_IDS: usize = 200;
 /// For a read whose conditions are all on the sorting key. Filtering first and remembering the outcome would skip
 /// nothing more, and nearly doubles what each part costs.
 pub const BY_KEY: &str = "SETTINGS optimize_move_to_prewhere = 0, use_query_condition_cache = 0";
+/// The same, for a read of so little that sharing its parts among threads costs more than it saves.
+pub const FEW_BY_KEY: &str = "SETTINGS optimize_move_to_prewhere = 0, use_query_condition_cache = 0, max_threads = 1";
 
 #[derive(Debug, Clone, Default)]
 pub struct Statement {

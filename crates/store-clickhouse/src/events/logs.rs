@@ -16,11 +16,11 @@ use crate::client::{Cluster, Query, Shard, Table};
 use crate::outgoing::Outgoing;
 use crate::period::{self, Extent, KEPT, Unit};
 
-const TABLE: Table = Table {
-    name: "logs",
-    columns: "service, job, instance, run, period, text, arrival, time, observed_time, severity, severity_text, \
+const TABLE: Table = Table::new(
+    "logs",
+    "service, job, instance, run, period, text, arrival, time, observed_time, severity, severity_text, \
         event_name, body, attributes, trace_id, span_id, flags, resource, scope",
-};
+);
 const SELECT: &str = "SELECT arrival, time, observed_time, severity, severity_text, event_name, body, attributes, \
     trace_id, span_id, flags, resource, scope FROM logs";
 

@@ -8,11 +8,11 @@ use crate::client::Table;
 use crate::client::wire::{Read, Reader, Writer};
 use crate::period;
 
-pub const TABLE: Table = Table {
-    name: "spans",
-    columns: "service, job, instance, run, period, trace_id, span_id, parent_id, trace_state, flags, name, kind, \
+pub const TABLE: Table = Table::new(
+    "spans",
+    "service, job, instance, run, period, trace_id, span_id, parent_id, trace_state, flags, name, kind, \
         start, end, status, status_message, attributes, events, links, resource, scope, digest",
-};
+);
 
 pub const SELECT: &str = "SELECT trace_id, span_id, parent_id, trace_state, flags, name, kind, start, end, status, \
     status_message, attributes, events, links, resource, scope FROM spans";

@@ -15,6 +15,7 @@ ORDER BY (kind, run, name, series)
 SETTINGS @common, index_granularity = 1024;
 
 -- ClickHouse takes all parts under a few MB for equals, so with the usual base it merges each sample some 30 times.
+-- A higher one leaves more parts for each read to open. Reads take every column, so one file for all is cheaper.
 CREATE TABLE IF NOT EXISTS samples (
     family UInt32 CODEC(ZSTD(1)),
     period UInt32 CODEC(ZSTD(1)),
@@ -26,7 +27,8 @@ CREATE TABLE IF NOT EXISTS samples (
 PARTITION BY intDiv(period, 42)
 PRIMARY KEY (family, period, series, time)
 ORDER BY (family, period, series, time, bits)
-SETTINGS @common, index_granularity = 4096, ttl_only_drop_parts = 1, merge_selector_base = 20;
+SETTINGS @common, index_granularity = 4096, ttl_only_drop_parts = 1, merge_selector_base = 30,
+    min_bytes_for_wide_part = 1073741824;
 
 CREATE TABLE IF NOT EXISTS histograms (
     family UInt32 CODEC(ZSTD(1)),

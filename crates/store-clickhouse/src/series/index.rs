@@ -16,8 +16,7 @@ use crate::period;
 use crate::revisions::{DELETIONS, Subject};
 use crate::shared::Shared;
 
-pub const INDEX: Table =
-    Table { name: "series", columns: "kind, run, name, series, labels, first_day, last_day, period" };
+pub const INDEX: Table = Table::new("series", "kind, run, name, series, labels, first_day, last_day, period");
 
 #[derive(Clone)]
 pub struct Found {

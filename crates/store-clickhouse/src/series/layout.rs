@@ -54,7 +54,7 @@ pub trait Layout: Record {
 }
 
 impl Layout for Sample {
-    const TABLE: Table = Table { name: "samples", columns: "family, period, series, time, bits" };
+    const TABLE: Table = Table::new("samples", "family, period, series, time, bits").patient();
     const READ: &str = "time, bits";
     const FORMAT: &str = "Native";
     const READ_LATEST: Option<&str> = Some("max(time), argMax(bits, (time, bits != 0x7ff0000000000002, bits))");
@@ -86,7 +86,7 @@ impl Layout for Sample {
 }
 
 impl Layout for HistogramSample {
-    const TABLE: Table = Table { name: "histograms", columns: "family, period, series, time, histogram" };
+    const TABLE: Table = Table::new("histograms", "family, period, series, time, histogram");
     const READ: &str = "time, histogram";
     const PAGE: u64 = 100_000;
 
@@ -100,7 +100,7 @@ impl Layout for HistogramSample {
 }
 
 impl Layout for Exemplar {
-    const TABLE: Table = Table { name: "exemplars", columns: "family, period, series, time, bits, labels" };
+    const TABLE: Table = Table::new("exemplars", "family, period, series, time, bits, labels");
     const READ: &str = "time, bits, labels";
     const IS_PART_OF_RUN: bool = false;
 
@@ -114,10 +114,8 @@ impl Layout for Exemplar {
 }
 
 impl Layout for Point {
-    const TABLE: Table = Table {
-        name: "points",
-        columns: "family, period, series, position, identity, start, time, last_seen, content",
-    };
+    const TABLE: Table =
+        Table::new("points", "family, period, series, position, identity, start, time, last_seen, content");
     const READ: &str = "identity, start, time, last_seen, content";
     const EXTENT: Extent = Extent { start: "time", end: "last_seen", unit: Unit::Nanos };
     const PAGE: u64 = 200_000;
@@ -153,8 +151,7 @@ impl Layout for Point {
 }
 
 impl Layout for Observation {
-    const TABLE: Table =
-        Table { name: "observations", columns: "family, period, series, time, bits, count_bits, writer, sequence" };
+    const TABLE: Table = Table::new("observations", "family, period, series, time, bits, count_bits, writer, sequence");
     const READ: &str = "time, bits, count_bits, writer, sequence";
 
     fn write(&self, out: &mut Writer<'_>) {
@@ -168,10 +165,8 @@ impl Layout for Observation {
 }
 
 impl Layout for StepPoint {
-    const TABLE: Table = Table {
-        name: "steps",
-        columns: "family, period, series, step, bits, arrival, has_time, time, is_sequence, identity",
-    };
+    const TABLE: Table =
+        Table::new("steps", "family, period, series, step, bits, arrival, has_time, time, is_sequence, identity");
     const READ: &str = "step, bits, arrival, has_time, time, is_sequence, identity";
     const EXTENT: Extent = Extent::at("if(has_time, time, arrival)", Unit::Nanos);
 

@@ -12,10 +12,14 @@ use loopscope_store::{Result, SeriesStats};
 use super::Layout;
 use super::index::Found;
 use crate::client::wire::{Read, Reader};
-use crate::client::{BY_KEY, Cluster, Query, Statement};
+use crate::client::{BY_KEY, Cluster, FEW_BY_KEY, Query, Statement};
 
 /// For each shard.
 const REQUESTS_AT_ONCE: usize = 2;
+/// Only for guessing how many records a read has.
+const USUAL_INTERVAL_MILLIS: u64 = 15_000;
+/// One thread of ClickHouse reads this many in under a tenth of a second.
+const FEW_RECORDS: u64 = 1_000_000;
 
 pub struct Reading<'a, R> {
     pub cluster: &'a Cluster,
@@ -69,6 +73,11 @@ impl<'a, R: Layout> Reading<'a, R> {
         Self { cluster, range, stride: None, only: None, kind: PhantomData }
     }
 
+    pub fn likely_records(&self, series: usize, stride: Option<i64>) -> u64 {
+        let interval = stride.map_or(USUAL_INTERVAL_MILLIS, i64::unsigned_abs);
+        (self.range.end.0.abs_diff(self.range.start.0) / interval + 1).saturating_mul(series as u64)
+    }
+
     /// The normalised records of each series.
     pub fn records(&self, among: Among<'_>) -> Result<Vec<Vec<R>>> {
         Ok(self.records_up_to(among, u64::MAX)?.unwrap_or_default())
@@ -84,7 +93,9 @@ impl<'a, R: Layout> Reading<'a, R> {
         };
         let cut = limit.checked_add(1).map(|rows| format!("LIMIT {rows}")).unwrap_or_default();
         let head = format!("SELECT series, {columns} FROM {}", R::TABLE.name);
-        let tail = format!("{grouping} {cut} {BY_KEY} FORMAT {}", R::FORMAT);
+        let is_few = self.likely_records(among.series().len(), None) <= FEW_RECORDS;
+        let settings = if is_few { FEW_BY_KEY } else { BY_KEY };
+        let tail = format!("{grouping} {cut} {settings} FORMAT {}", R::FORMAT);
 
         let records = vec![Vec::new(); among.series().len()];
         let mut gathered = Gathered { places: among.places(), records, room: Some(limit) };

@@ -9,8 +9,6 @@ use super::Layout;
 use super::index::Found;
 use super::reading::{Among, Reading};
 
-/// Only for guessing whether a selection is small.
-const USUAL_INTERVAL_MILLIS: u64 = 15_000;
 /// Records that were fetched ahead and are not yet read may fill this many pages.
 const PAGES_AHEAD: u64 = 4;
 
@@ -22,9 +20,7 @@ pub fn open<'a, R: Layout>(
 ) -> Result<Box<dyn Selection<R> + 'a>> {
     let all: Vec<&Found> = found.iter().collect();
     let among = if is_whole_family { Among::WholeFamily(&all) } else { Among::These(&all) };
-    let interval = reading.stride.map_or(USUAL_INTERVAL_MILLIS, i64::unsigned_abs);
-    let each = reading.range.end.0.abs_diff(reading.range.start.0) / interval + 1;
-    if each.saturating_mul(found.len() as u64) <= R::PAGE
+    if reading.likely_records(found.len(), reading.stride) <= R::PAGE
         && let Some(records) = reading.records_up_to(among, R::PAGE)?
     {
         let series = found.iter().map(|one| one.labels.clone()).zip(records);

@@ -19,7 +19,7 @@ use crate::period;
 use crate::revisions::{self, Subject};
 use crate::shared::Shared;
 
-const TABLE: Table = Table { name: "totals", columns: "family, series, period, revision, content" };
+const TABLE: Table = Table::new("totals", "family, series, period, revision, content");
 const TOPIC: &str = "late deltas";
 const LATE_AFTER_MILLIS: i64 = 3_600_000;
 /// The difference is how far the servers' clocks may be apart.
