@@ -10,7 +10,7 @@ use crate::{Format, Options, Output, Unreadable};
 /// Enough to tell an event file and each encoding of text apart.
 const TELLING_BYTES: usize = 13;
 
-/// However the bytes are divided, the rows are the same.
+/// However the bytes are divided, the rows are the same, but that a decimal mark is learnt only from those so far.
 pub struct Reader {
     name: String,
     options: Options,
@@ -78,7 +78,8 @@ impl Reader {
                     return Ok(());
                 }
                 let head = mem::take(head);
-                self.state = self.state_for(&head)?;
+                let telling = (1..head.len()).map(|length| &head[..length]).find(|start| is_telling(start));
+                self.state = self.state_for(telling.unwrap_or(&head))?;
                 self.read(&head, is_last, out)
             }
         }

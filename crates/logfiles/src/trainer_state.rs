@@ -1,6 +1,6 @@
 //! Hugging Face's `trainer_state.json`, whose `log_history` has an object for each time that the Trainer logged.
 
-use crate::literal::Malformed;
+use crate::literal::{self, Malformed};
 use crate::record::Record;
 use crate::text::Cursor;
 use crate::{Notes, Options, Output};
@@ -9,11 +9,11 @@ const KEY: &str = "\"log_history\"";
 /// Only a few scalars come before the history.
 const MAX_PREAMBLE_BYTES: usize = 64 << 10;
 
-/// The offset of the history's first entry.
+/// The offset of the history's first entry. It must be in the first object, since later ones may not have come yet.
 pub(crate) fn history_start(text: &str) -> Option<usize> {
     let key = text[..text.floor_char_boundary(MAX_PREAMBLE_BYTES)].find(KEY)?;
     let entries = text[key + KEY.len()..].trim_start().strip_prefix(':')?.trim_start().strip_prefix('[')?;
-    Some(text.len() - entries.len())
+    matches!(literal::parse_prefix(&text[..key]), Err(Malformed::Unfinished)).then(|| text.len() - entries.len())
 }
 
 #[derive(Debug, Default)]

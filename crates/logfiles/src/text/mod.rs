@@ -96,8 +96,8 @@ impl Parser {
         }
         if object.starts_with('{') {
             *cursor = below;
-            if let Some(start) = trainer_state::history_start(cursor.rest) {
-                cursor.advance(start);
+            if let Some(start) = trainer_state::history_start(object) {
+                cursor.advance(cursor.rest.len() - object.len() + start);
                 return Ok(Some(Self::TrainerState(TrainerStateReader::default())));
             }
             let is_unfinished = matches!(literal::parse_prefix(object), Err(Malformed::Unfinished));

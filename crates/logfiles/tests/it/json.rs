@@ -96,3 +96,14 @@ fn other_files_are_told_from_logs() {
     let stepless = try_read(b"{\"n\": 1}\n{\"n\": 2}\n", Options::default());
     assert_eq!(stepless.unwrap_err().to_string(), "no step column among `n`; name one with --step-column");
 }
+
+#[test]
+fn only_the_first_object_makes_a_trainers_state() {
+    let lines = "{\"step\": 1, \"loss\": 0.5}\n{\"step\": 2, \"loss\": 0.25, \"log_history\": []}\n";
+    assert_eq!(shown(&read(lines)), ["1 loss=0.5", "2 loss=0.25"]);
+}
+
+#[test]
+fn damage_after_a_short_first_line_does_not_make_a_file_binary() {
+    assert_eq!(shown(&read("{\"a\": 1}\n\0\0\0\n{\"step\": 2, \"loss\": 0.5}\n")), ["2 loss=0.5"]);
+}
