@@ -23,7 +23,7 @@ fn version(name: &str, rows: std::ops::Range<usize>, draw: Draw<'_>) -> Version 
 fn findings(task: Task, versions: Vec<Version>) -> Vec<Finding> {
     let range = versions.iter().map(Version::extent).reduce(TimeRange::hull).unwrap();
     let classes = (0..10).map(|class| format!("c{class}")).collect();
-    diagnose_model(&Model { name: "m".to_owned(), task, range, classes, versions }, range).findings
+    diagnose_model(&Model { name: "m".to_owned(), task, threshold: None, range, classes, versions }, range).findings
 }
 
 /// Low classes are the commoner.
