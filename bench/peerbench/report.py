@@ -21,9 +21,12 @@ class Row:
 
 
 class Section:
-    """A column for each result. The one that is judged is Loopscope's, and the others are its baselines."""
+    """A column for each result. The one that is judged is Loopscope's, and the others are its baselines.
 
-    def __init__(self, title: str, results: Mapping[str, Any], judged: str = Loopscope.name) -> None:
+    With none to judge, the table has no ratios and no targets.
+    """
+
+    def __init__(self, title: str, results: Mapping[str, Any], judged: str | None = Loopscope.name) -> None:
         self.title = title
         self.rows: list[Row] = []
         self.failures: list[str] = []
@@ -40,7 +43,7 @@ class Section:
     ) -> None:
         values = {name: read(result) for name, result in self._results.items()}
         numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
-        own = numbers.pop(self._judged, None)
+        own = numbers.pop(self._judged, None) if self._judged else None
         best = min(numbers.values(), default=0)
         ratio = own / best if is_cost and own is not None and best else None
         if max_ratio is not None:
@@ -61,6 +64,8 @@ class Section:
         for row in self.rows:
             target = row.target + (", **missed**" if row.is_missed else "")
             lines.append([row.title, *row.values.values(), row.ratio, target])
+        if not self._judged:
+            lines = [line[:-2] for line in lines]
         table = "\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines)
         return "\n\n".join([f"## {self.title}", table, *(f"**Failed:** {line}" for line in self.failures)]) + "\n"
 
