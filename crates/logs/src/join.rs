@@ -66,11 +66,15 @@ struct Stretch<'a> {
 }
 
 fn stretches(found: &[Log]) -> Vec<Stretch<'_>> {
+    // A page may begin in the middle of a message, whose exception is on the page before.
+    let is_cut_off =
+        |log: &Log, line: &str| log.time.seconds_since(found[0].time) <= ONE_WRITE_SECONDS && is_plain(line);
+    let is_likely = |log: &Log, line: &str| may_be_part(line) || is_cut_off(log, line);
     let may_be_message = |log: &Log, line: &str| (is_standard_error(log) || is_of_rank(line)) && is_plain(line);
-    let mut stretches = stretches_of(found, |log, line| may_be_part(line) || may_be_message(log, line));
+    let mut stretches = stretches_of(found, |log, line| is_likely(log, line) || may_be_message(log, line));
     if stretches.len() > MOST_STRETCHES {
         // Chatter on standard error must not crowd out the surer signs.
-        stretches = stretches_of(found, |_, line| may_be_part(line));
+        stretches = stretches_of(found, is_likely);
     }
     if let Some(excess) = stretches.len().checked_sub(MOST_STRETCHES) {
         stretches.drain(MOST_STRETCHES / 4..MOST_STRETCHES / 4 + excess);

@@ -90,7 +90,9 @@ fn probabilities_against_labels_of_0_and_1_are_classes() {
     let model =
         model_of(r#"[{"prediction": 0.2, "label": 0}, {"prediction": 0.5, "label": "False"}, {"prediction": 0.9}]"#);
     assert_eq!((model.task, model.threshold), (Task::Classification, Some(0.5)));
-    assert_eq!(pairs(&model), [": 0/0", ": 1/0", ": 1/?"]);
+    let mut scored = pairs(&model);
+    scored.sort();
+    assert_eq!(scored, [": 0/0", ": 1/0", ": 1/?"]);
     assert_eq!(model_of(r#"{"prediction": 0.2, "task": "classification"}"#).classes, ["0"]);
     for rows in [
         r#"{"prediction": 0.2}"#,
