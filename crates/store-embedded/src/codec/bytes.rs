@@ -60,6 +60,10 @@ impl<'a> Reader<'a> {
         self.rest.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.rest.len()
+    }
+
     pub fn fail<T: Default>(&mut self) -> T {
         *self = Self { rest: &[], failed: true };
         T::default()

@@ -135,6 +135,9 @@ pub fn decode<R: Layout>(axis: &Decoded, values: &[u8], records: &mut Vec<R>) ->
         for (field, cursor) in cursors.fields[..R::FIELDS].iter_mut().enumerate() {
             *cursor = if field < R::AXIS { axis.column(field) } else { decoded.column(field - R::AXIS) };
         }
+        if texts.is_empty() && R::read_columns(&cursors.fields[..R::FIELDS], records) {
+            return Ok(());
+        }
         let mut context = R::Context::default();
         records.extend((0..axis.column(0).len()).map(|_| R::read(&mut context, &mut cursors)));
         let all_used = cursors.fields.iter().all(|rest| rest.is_empty());
@@ -163,5 +166,11 @@ impl Source for Cursors<'_> {
 
     fn text(&mut self) -> String {
         self.texts.text().to_owned()
+    }
+
+    fn length(&mut self, field: usize) -> usize {
+        let length = self.int(field) as usize;
+        let left = self.fields.iter().map(|rest| rest.len()).sum::<usize>() + self.texts.len();
+        if length <= left { length } else { self.texts.fail() }
     }
 }

@@ -116,4 +116,9 @@ impl Source for Row<'_, Reader<'_>> {
     fn text(&mut self) -> String {
         self.io.text().to_owned()
     }
+
+    fn length(&mut self, field: usize) -> usize {
+        let length = self.int(field) as usize;
+        if length <= self.io.len() { length } else { self.io.fail() }
+    }
 }

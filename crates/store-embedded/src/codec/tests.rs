@@ -1,10 +1,10 @@
 //! Seeded round trips, and the sizes that typical columns must reach.
 
 use fastrand::Rng;
-use loopscope_model::{Sample, UnixMillis};
+use loopscope_model::{Exemplar, Sample, UnixMillis};
 use loopscope_store::conformance::{Generator, exact};
 
-use super::bytes::Reader;
+use super::bytes::{Malformed, Put, Reader};
 use super::columns::{self, Columns, Decoded};
 use super::packed::{self, Packer};
 use super::rows::{self, RowCodec};
@@ -155,4 +155,13 @@ fn every_kind_of_record_comes_back() {
     records_come_back(Generator::observation, |observation| observation.value.to_bits());
     records_come_back(Generator::step, |point| point.value.to_bits());
     records_come_back(Generator::point, |_| 0);
+}
+
+#[test]
+fn a_list_longer_than_its_bytes_is_refused_before_it_is_allocated() {
+    let (mut row, mut values, mut back) = (vec![0, 0], vec![2, 0, 2], Vec::<Exemplar>::new());
+    row.put_signed(1 << 40);
+    assert_eq!(rows::decode(&row, &mut back), Err(Malformed));
+    values.put_signed(1 << 40);
+    assert_eq!(columns::decode(&Decoded::axis::<Exemplar>(&[2, 0]).unwrap(), &values, &mut back), Err(Malformed));
 }

@@ -21,6 +21,11 @@ pub trait Layout: Record {
 
     fn write(&self, context: &mut Self::Context, sink: &mut impl Sink);
     fn read(context: &mut Self::Context, source: &mut impl Source) -> Self;
+
+    /// A quicker way to [`read`](Self::read) whole columns, where there is one. Says whether it was taken.
+    fn read_columns(_columns: &[&[i64]], _records: &mut Vec<Self>) -> bool {
+        false
+    }
 }
 
 pub trait Sink {
@@ -38,9 +43,9 @@ pub trait Source {
     fn float(&mut self, field: usize) -> f64;
     fn text(&mut self) -> String;
 
-    /// No request has room for a longer list, so nonsense cannot ask for more memory than this.
+    /// A source that reads files must refuse a list for which it has too little left.
     fn length(&mut self, field: usize) -> usize {
-        self.int(field).clamp(0, 1 << 28) as usize
+        self.int(field) as usize
     }
 }
 
