@@ -32,9 +32,9 @@ fn pages_of_any_size_give_each_line_and_each_traceback_once() {
     let store = store_of([
         lines(0.0, A, &numbers.join("\n")),
         interleaved(lines(1.0, A, &first), lines(1.0, B, &second)),
-        lines(1.0001, A, "its message\nINFO same\nINFO same\nINFO same"),
+        lines(1.0001, B, "its message\nINFO same\nINFO same\nINFO same"),
     ]);
-    let want = [numbers, vec![first + "\nits message", second], vec!["INFO same".into(); 3]].concat();
+    let want = [numbers, vec![first, second + "\nits message"], vec!["INFO same".into(); 3]].concat();
     for limit in 1..=22 {
         assert_eq!(bodies(&store, &LogFilter::default(), limit), want, "in pages of {limit}");
     }
