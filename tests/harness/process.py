@@ -25,7 +25,8 @@ def _own_ports() -> Iterator[int]:
 
     Holding its first port keeps other workers, and other runs of the tests, out of it.
     """
-    for first in range(10_000, 30_000, PORTS_PER_PROCESS):
+    # Chromium refuses some ports, the highest of which is 10080.
+    for first in range(11_000, 30_000, PORTS_PER_PROCESS):
         with socket.socket() as claim:
             try:
                 claim.bind(("127.0.0.1", first))
