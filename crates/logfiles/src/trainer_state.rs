@@ -13,7 +13,8 @@ const MAX_PREAMBLE_BYTES: usize = 64 << 10;
 pub(crate) fn history_start(text: &str) -> Option<usize> {
     let key = text[..text.floor_char_boundary(MAX_PREAMBLE_BYTES)].find(KEY)?;
     let entries = text[key + KEY.len()..].trim_start().strip_prefix(':')?.trim_start().strip_prefix('[')?;
-    matches!(literal::parse_prefix(&text[..key]), Err(Malformed::Unfinished)).then(|| text.len() - entries.len())
+    let start = text.len() - entries.len();
+    matches!(literal::parse_prefix(&text[..start]), Err(Malformed::Unfinished)).then_some(start)
 }
 
 #[derive(Debug, Default)]

@@ -101,6 +101,8 @@ fn other_files_are_told_from_logs() {
 fn only_the_first_object_makes_a_trainers_state() {
     let lines = "{\"step\": 1, \"loss\": 0.5}\n{\"step\": 2, \"loss\": 0.25, \"log_history\": []}\n";
     assert_eq!(shown(&read(lines)), ["1 loss=0.5", "2 loss=0.25"]);
+    let damaged = "{\n0\"log_history\": [\n{\"step\": 1, \"loss\": 0.5}\n]}\n";
+    assert_eq!(shown(&read(damaged)), ["1 loss=0.5"]);
 }
 
 #[test]
