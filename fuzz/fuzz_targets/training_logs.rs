@@ -31,11 +31,11 @@ fn record(event: &[u8]) -> Vec<u8> {
 }
 
 /// A file that is watched as it grows must give the rows of one that is read whole, if it need not guess
-/// the decimal mark.
+/// a table's decimal mark, or whether a quote will close.
 fn check_file(name: &str, bytes: &[u8]) {
     let mark = [None, Some(DecimalMark::Point), Some(DecimalMark::Comma)][piece_bytes(bytes) % 3];
     let whole = read(name, mark, [bytes].into_iter());
-    if mark.is_some() {
+    if mark.is_some() && (bytes.starts_with(b"{") || !bytes.contains(&b'"')) {
         assert_eq!(read(name, mark, bytes.chunks(piece_bytes(bytes))), whole);
     }
 }

@@ -10,7 +10,8 @@ use crate::{Format, Options, Output, Unreadable};
 /// Enough to tell an event file and each encoding of text apart.
 const TELLING_BYTES: usize = 13;
 
-/// However the bytes are divided, the rows are the same, but that a decimal mark is learnt only from those so far.
+/// However the bytes are divided, the rows are the same, but for two guesses that cannot wait for the rest of a
+/// growing table: its decimal mark, and whether a quote above its header will close.
 pub struct Reader {
     name: String,
     options: Options,
