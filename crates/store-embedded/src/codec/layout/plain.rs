@@ -19,6 +19,15 @@ impl Layout for Sample {
     fn read((): &mut (), source: &mut impl Source) -> Self {
         Self { time: UnixMillis(source.int(TIME)), value: source.float(1) }
     }
+
+    fn read_columns(columns: &[&[i64]], records: &mut Vec<Self>) -> bool {
+        let sample = |(&time, &bits): (&i64, &i64)| Self { time: UnixMillis(time), value: f64::from_bits(bits as u64) };
+        match columns {
+            [times, values] if times.len() == values.len() => records.extend(times.iter().zip(*values).map(sample)),
+            _ => return false,
+        }
+        true
+    }
 }
 
 impl Layout for Exemplar {
