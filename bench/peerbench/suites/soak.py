@@ -1,4 +1,4 @@
-"""Writes with pod churn, queries and merging, for long enough to show a leak. Time runs 90 times as fast."""
+"""Writes with pod churn, queries, diagnosis and merging, for long enough to show a leak. Time runs 90 times as fast."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from .growth import COUNTED
 
 SCRAPES_A_SECOND = 6
 SCRAPES_A_QUERY = 6
+DIAGNOSED_HOURS = 24
 MOST_GROWTH = 1.2
 MOST_FILES = 40
 
@@ -32,11 +33,12 @@ class Reading:
 def run(plan: Plan) -> list[Section]:
     source = workload.History(plan.seed, workload.MAX_SCRAPES)
     hours = max(1, round(plan.soak_minutes * 60 * SCRAPES_A_SECOND / workload.MAX_SCRAPES))
-    # Loopscope diagnoses the last 24 hours of real time. Sped-up data would go on filling those to the very end.
-    end_s = workload.last_hour_s() - 24 * 3600
+    # Sped-up data would go on filling the diagnosed hours to the very end. So those come first, and the soak lies before.
+    end_s = workload.last_hour_s() - DIAGNOSED_HOURS * 3600
     written = {name: source.samples_an_hour[name] * hours for name in COUNTED}
     for engine, folder in plan.turns("the soak", Loopscope):
         with Server(engine, folder) as server:
+            measure.replay(server, source.read(end_s, DIAGNOSED_HOURS))
             readings = _soak(server, source, end_s - hours * 3600, hours)
             failures = measure.miscounted(server, written, end_s, hours * 3600)
 
