@@ -196,13 +196,13 @@ def test_keda_gets_one_number_from_a_service_that_reports_and_none_from_one_that
     assert (missing.returncode, missing.stdout, "`nobody`" in missing.stderr) == (1, "", True)
 
 
-def test_the_lists_of_metrics_have_the_ready_made_series_that_the_data_can_give(server):
-    assert server.get("/api/v1/label/__name__/values")["data"] == []
+def test_the_catalog_has_the_ready_made_series_that_the_data_can_give(server):
+    assert server.get("/api/v1/metrics", search="service queue depth")["metrics"] == []
     server.send_text(steady('tgi_queue_size{job="chat"}', 50))
-    wanted = [f"loopscope_{scope}_queue_depth" for scope in ("namespace", "replica", "service")]
-    assert server.get("/api/v1/label/__name__/values")["data"] == [*wanted, "tgi_queue_size"]
+    assert server.get("/api/v1/label/__name__/values")["data"] == ["tgi_queue_size"]
     (found,) = server.get("/api/v1/metrics", search="service queue depth")["metrics"]
-    assert (found["name"], found["source"], server.number(found["name"], END)) == (wanted[2], "ready_made", 50)
+    assert (found["name"], found["source"]) == ("loopscope_service_queue_depth", "ready_made")
+    assert server.number(found["name"], END) == 50
 
 
 def test_the_second_of_a_prometheus_pair_covers_for_the_first(server):

@@ -33,7 +33,7 @@ class Reading:
 def run(plan: Plan) -> list[Section]:
     source = workload.History(plan.seed, workload.MAX_SCRAPES)
     hours = max(1, round(plan.soak_minutes * 60 * SCRAPES_A_SECOND / workload.MAX_SCRAPES))
-    # Sped-up data would go on filling the diagnosed hours to the very end. So those come first, and the soak lies before.
+    # Sped-up data would go on filling the diagnosed hours. So those are sent first, and the soak lies before them.
     end_s = workload.last_hour_s() - DIAGNOSED_HOURS * 3600
     written = {name: source.samples_an_hour[name] * hours for name in COUNTED}
     for engine, folder in plan.turns("the soak", Loopscope):

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
-use loopscope_model::{Labels, Selector, TimeRange, label};
+use loopscope_model::{Labels, Selector, TimeRange};
 use loopscope_promql::parse_selector;
 use loopscope_series::{SeriesError, StoreSource};
-use loopscope_serving::{ReadyMade, ready_made_names};
+use loopscope_serving::ReadyMade;
 use serde::Serialize;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -93,14 +93,7 @@ async fn label_values(
     let name = unescape(&name).unwrap_or(name);
     let wanted = name.clone();
     let value = move |labels: Labels| labels.get(&wanted).map(str::to_owned).into_iter().collect();
-    let find = move |source: &StoreSource<'_>, selectors: &[Selector], range| {
-        let mut values = source.label_values(&name, selectors, range)?;
-        if name == label::NAME && selectors.is_empty() {
-            values.extend(ready_made_names(&|name| values.contains(name)));
-        }
-        Ok(values)
-    };
-    list(state, form, find, value).await
+    list(state, form, move |source, selectors, range| source.label_values(&name, selectors, range), value).await
 }
 
 /// `of_ready_made` gives what a ready-made series adds to the list.
